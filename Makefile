@@ -1,0 +1,54 @@
+# Every target sets up what it needs from Python 3, make and git.
+PYTHON ?= python3
+BIN := .venv/bin
+BOOTSTRAP := .rehearse/bootstrap
+UV := $(BOOTSTRAP)/bin/uv
+READY := .venv/.ready
+
+.PHONY: demo install test test-slow lint format benchmark lock sample-data
+
+demo: $(READY)
+	@$(BIN)/rehearse run unzip_images
+	@echo
+	@$(BIN)/rehearse storage ls --recursive --long 'gs://images/[!_]**'
+
+install: $(READY)
+
+test: lint
+	$(BIN)/pytest -n 3
+
+test-slow: $(READY)
+	$(BIN)/pytest -m slow
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(READY)
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.run_overhead
+	$(BIN)/python -m benchmarks.storage_limits
+
+lock: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --group dev pyproject.toml \
+		--custom-compile-command 'make lock' --output-file requirements-dev.lock
+
+sample-data: $(READY)
+	$(BIN)/python scripts/make_sample_data.py sample-data/inbox
+
+$(READY): pyproject.toml requirements-dev.lock | $(UV)
+	@echo "Installing Rehearse into .venv"
+	@$(UV) venv --quiet --allow-existing --python 3.11 .venv
+	@$(UV) pip sync --quiet --python .venv --compile-bytecode requirements-dev.lock
+	@$(UV) pip install --quiet --python .venv --no-deps --editable .
+	@touch $@
+
+$(UV):
+	@$(PYTHON) -m venv $(BOOTSTRAP)
+	@$(BOOTSTRAP)/bin/python -m pip install --quiet --disable-pip-version-check \
+		"$$(grep -o '^uv==[0-9.]*' requirements-dev.lock)"

@@ -1,0 +1,1 @@
+"""Run Cloud Composer DAGs, unchanged, on a laptop and in CI."""

@@ -1,0 +1,1 @@
+"""Composer's rules, as data and pure functions."""

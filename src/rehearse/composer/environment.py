@@ -1,0 +1,108 @@
+"""What a Composer environment gives its tasks, and what it lets a team set."""
+
+import re
+from dataclasses import dataclass
+
+from rehearse.composer.image import Image
+
+DEFAULT_CONNECTIONS = (
+    "google_cloud_default",
+    "bigquery_default",
+    "google_cloud_datastore_default",
+    "google_cloud_storage_default",
+)
+
+AIRFLOW_DEFAULTS = {
+    ("core", "load_examples"): "False",
+    ("core", "max_active_runs_per_dag"): "25",
+}
+"""Where Composer is known to differ from a stock Airflow."""
+
+TOOLS = ("gcloud", "bq", "kubectl")
+
+RESERVED_VARIABLES = frozenset(
+    {
+        "AIRFLOW_DATABASE_VERSION",
+        "AIRFLOW_HOME",
+        "AIRFLOW_SRC_DIR",
+        "AIRFLOW_WEBSERVER",
+        "AUTO_GKE",
+        "CLOUDSDK_METRICS_ENVIRONMENT",
+        "CLOUD_LOGGING_ONLY",
+        "COMPOSER_AGENT_BUILD_SERVICE_ACCOUNT",
+        "COMPOSER_ENVIRONMENT",
+        "COMPOSER_ENVIRONMENT_SIZE",
+        "COMPOSER_GKE_LOCATION",
+        "COMPOSER_GKE_NAME",
+        "COMPOSER_GKE_ZONE",
+        "COMPOSER_LOCATION",
+        "COMPOSER_OPERATION_UUID",
+        "COMPOSER_PYTHON_VERSION",
+        "COMPOSER_VERSION",
+        "CONTAINER_NAME",
+        "C_FORCE_ROOT",
+        "DAGS_FOLDER",
+        "GCE_METADATA_TIMEOUT",
+        "GCP_PROJECT",
+        "GCP_TENANT_PROJECT",
+        "GCSFUSE_EXTRACTED",
+        "GCS_BUCKET",
+        "GKE_CLUSTER_NAME",
+        "GKE_IN_TENANT",
+        "GOOGLE_APPLICATION_CREDENTIALS",
+        "GOOGLE_CLOUD_PROJECT",
+        "MAJOR_VERSION",
+        "MINOR_VERSION",
+        "PATH",
+        "PIP_DISABLE_PIP_VERSION_CHECK",
+        "PORT",
+        "PROJECT_ID",
+        "PYTHONPYCACHEPREFIX",
+        "PYTHONWARNINGS",
+        "REDIS_PASSWORD",
+        "REDIS_PORT",
+        "REDIS_USER",
+        "SQL_DATABASE",
+        "SQL_HOST",
+        "SQL_INSTANCE",
+        "SQL_PASSWORD",
+        "SQL_PROJECT",
+        "SQL_REGION",
+        "SQL_USER",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The environment that a task believes it runs in."""
+
+    project: str
+    location: str
+    name: str
+    bucket: str
+    service_account: str
+
+
+def builtin_variables(identity: Identity, image: Image, dags_folder: str) -> dict[str, str]:
+    return {
+        "COMPOSER_ENVIRONMENT": identity.name,
+        "COMPOSER_LOCATION": identity.location,
+        "COMPOSER_PYTHON_VERSION": "3",
+        "COMPOSER_VERSION": image.composer_version,
+        "DAGS_FOLDER": dags_folder,
+        "GCP_PROJECT": identity.project,
+        "GCS_BUCKET": identity.bucket,
+        "GOOGLE_CLOUD_PROJECT": identity.project,
+    }
+
+
+def variable_refusal(name: str) -> str | None:
+    """Why Composer would refuse an environment variable of this name, if it would."""
+    if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", name):
+        return "is not a name that Composer accepts. Use letters, digits and underscores"
+    if re.fullmatch(r"AIRFLOW__[A-Z0-9_]+__[A-Z0-9_]+", name):
+        return "sets an Airflow option, which Composer refuses as a variable. Remove it"
+    if name in RESERVED_VARIABLES:
+        return "is reserved by Composer. Choose another name"
+    return None

@@ -1,0 +1,179 @@
+"""The format of `rehearse.toml`."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    JsonValue,
+    Tag,
+    ValidationError,
+    model_validator,
+)
+
+from rehearse.composer.environment import variable_refusal
+from rehearse.composer.names import is_bucket_name
+from rehearse.errors import UsageError, did_you_mean
+from rehearse.project.text import read_text
+
+FILE_NAME = "rehearse.toml"
+FORMAT = 1
+
+
+def _checked(refusal: Callable[[str], str | None]) -> AfterValidator:
+    def check(value: str) -> str:
+        if reason := refusal(value):
+            raise ValueError(f"{value} {reason}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _bucket_refusal(name: str) -> str | None:
+    if is_bucket_name(name):
+        return None
+    return "is not a bucket name. Use 3 to 63 lower-case letters, digits, dots, - and _"
+
+
+def _host_refusal(pattern: str) -> str | None:
+    if re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?", pattern):
+        return None
+    return 'is not a host. Write it as "api.example.com", "*.example.com" or "db.example.com:3306"'
+
+
+def _subfolder_refusal(path: str) -> str | None:
+    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+        return "leads outside its folder. Use a relative path without .."
+    return None
+
+
+def _as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+BucketName = Annotated[str, _checked(_bucket_refusal)]
+Subfolder = Annotated[str, _checked(_subfolder_refusal)]
+Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                hint = did_you_mean(key, known) or f" The keys here are {', '.join(known)}."
+                raise ValueError(f"{key} is not a known key.{hint}")
+        return given
+
+
+class Source(Table):
+    """One folder of the repository, and where in Composer's folder its files go."""
+
+    path: Subfolder = Field(alias="from")
+    to: Subfolder = ""
+    exclude: tuple[str, ...] = ()
+
+
+Sources = Annotated[
+    tuple[
+        Annotated[Source, BeforeValidator(lambda v: {"from": v} if isinstance(v, str) else v)], ...
+    ],
+    BeforeValidator(_as_list),
+]
+
+
+class Folders(Table):
+    """An absent entry means the repository's folder of the same name, if there is one."""
+
+    dags: Sources | None = None
+    plugins: Sources | None = None
+    data: Sources | None = None
+    exclude: tuple[str, ...] = ()
+
+
+class Packages(Table):
+    composer: Subfolder = "requirements-composer.txt"
+    extra: Subfolder | None = None
+
+
+class Connection(Table):
+    conn_type: str
+    description: str | None = None
+    host: str | None = None
+    port: Text | None = None
+    schema_: str | None = Field(default=None, alias="schema")
+    login: str | None = None
+    password: str | None = None
+    extra: dict[str, JsonValue] | str | None = None
+
+
+UriOrConnection = Annotated[
+    Annotated[str, Tag("[uri]")] | Annotated[Connection, Tag("[table]")],
+    Discriminator(lambda given: "[uri]" if isinstance(given, str) else "[table]"),
+]
+
+
+class Values(Table):
+    """What Airflow and its tasks are given. An overlay replaces the shared values key by key."""
+
+    env: dict[Annotated[str, _checked(variable_refusal)], Text] = {}
+    variables: dict[str, JsonValue] = {}
+    connections: dict[str, UriOrConnection] = {}
+    pools: dict[str, Annotated[int, Field(ge=-1, strict=True)]] = {}
+
+
+class Local(Values):
+    project: str = "rehearse-local"
+    location: str = "us-central1"
+    buckets: tuple[BucketName, ...] = ()
+    allow_hosts: tuple[Annotated[str, _checked(_host_refusal)], ...] = ()
+
+
+class Config(Values):
+    format: int = FORMAT
+    folders: Folders = Folders()
+    packages: Packages = Packages()
+    local: Local = Local()
+    environments: dict[str, Values] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            document = tomllib.loads(read_text(path))
+        except tomllib.TOMLDecodeError as error:
+            raise UsageError(
+                f"{FILE_NAME} is not valid TOML: {error}.\nCorrect that line."
+            ) from None
+        if document.get("format", FORMAT) != FORMAT:
+            raise UsageError(
+                f"{FILE_NAME} has format {document['format']!r}, and this Rehearse reads format "
+                f"{FORMAT}.\nUpgrade Rehearse, or write format = {FORMAT}."
+            )
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            raise UsageError("\n".join(map(_describe, error.errors()))) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    """One line for one problem. It never repeats a value, which may be a secret."""
+    where = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+    message = problem["msg"].removeprefix("Value error, ")
+    stop = "" if message.endswith((".", "?")) else "."
+    return f"{FILE_NAME}  {where}{': ' if where else ''}{message}{stop}"

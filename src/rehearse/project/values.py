@@ -1,0 +1,105 @@
+"""Works out the values of a local run: the shared ones, the `local` overlay and the secrets."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dotenv.parser import parse_stream
+
+from rehearse.errors import UsageError, did_you_mean
+from rehearse.project.config import FILE_NAME, Config, Connection
+from rehearse.project.text import read_text
+
+_REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?P<name>[A-Za-z_]\w*)\}")
+
+
+@dataclass(frozen=True)
+class LocalValues:
+    env: Mapping[str, str] = field(repr=False)
+    variables: Mapping[str, str] = field(repr=False)
+    connections: Mapping[str, str | Mapping[str, Any]] = field(repr=False)
+    """A URI, or the arguments of Airflow's `Connection`."""
+
+    pools: Mapping[str, int]
+    secrets: frozenset[str] = field(repr=False)
+    """Every value that a `${NAME}` stood for."""
+
+
+def local_values(root: Path, config: Config) -> LocalValues:
+    secrets = _Secrets({**_read_dotenv(root / ".env"), **os.environ})
+    env = secrets.fill(config.env | config.local.env, "env")
+    variables = secrets.fill(config.variables | config.local.variables, "variables")
+    connections = secrets.fill(config.connections | config.local.connections, "connections")
+    return LocalValues(
+        env=env,
+        variables={key: _as_text(value) for key, value in variables.items()},
+        connections={key: _arguments(key, value) for key, value in connections.items()},
+        pools=config.pools | config.local.pools,
+        secrets=frozenset(secrets.used),
+    )
+
+
+class _Secrets:
+    def __init__(self, available: Mapping[str, str]) -> None:
+        self._available = available
+        self.used: set[str] = set()
+
+    def fill(self, value: Any, where: str) -> Any:
+        """`value` with each `${NAME}` in it replaced, however deep."""
+        match value:
+            case str():
+                return _REFERENCE.sub(lambda found: self._look_up(found, where), value)
+            case Connection():
+                return self.fill(value.model_dump(by_alias=True, exclude_none=True), where)
+            case dict():
+                return {key: self.fill(item, f"{where}.{key}") for key, item in value.items()}
+            case list():
+                return [self.fill(item, where) for item in value]
+        return value
+
+    def _look_up(self, reference: re.Match[str], where: str) -> str:
+        name = reference["name"]
+        if reference["escaped"]:
+            return f"${{{name}}}"
+        if name not in self._available:
+            raise UsageError(
+                f"{FILE_NAME}  {where} needs {name}, which is not set."
+                f"{did_you_mean(name, self._available)}\n"
+                f"Add a line {name}=... to .env, or set it in the environment."
+            )
+        self.used.add(self._available[name])
+        return self._available[name]
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    values = {}
+    for binding in parse_stream(io.StringIO(read_text(path) if path.is_file() else "")):
+        if binding.error:
+            raise UsageError(
+                f".env:{binding.original.line}  This is not NAME=value.\n"
+                "Correct it; a quote may be left open."
+            )
+        if binding.key and binding.value is not None:
+            values[binding.key] = binding.value
+    return values
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _arguments(conn_id: str, connection: str | dict[str, Any]) -> str | dict[str, Any]:
+    if isinstance(connection, str):
+        return connection
+    if "extra" in connection:
+        connection["extra"] = _as_text(connection["extra"])
+    if "port" in connection:
+        if not connection["port"].isdecimal():
+            raise UsageError(f"{FILE_NAME}  connections.{conn_id}.port must be a whole number.")
+        connection["port"] = int(connection["port"])
+    return connection
