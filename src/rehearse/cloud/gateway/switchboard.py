@@ -1,0 +1,100 @@
+"""Gives each host and port that a task asks for a loopback port that acts as it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from ssl import SSLContext
+
+from rehearse.cloud.gateway.authority import Authority
+from rehearse.cloud.gateway.google import refuse_grpc
+from rehearse.cloud.gateway.outside import open_outside
+from rehearse.cloud.gateway.policy import Policy, Way, refusal
+from rehearse.cloud.gateway.streams import Connection, splice
+from rehearse.cloud.notices import Notify, Refusal
+from rehearse.cloud.serving import LOOPBACK
+
+
+class RefusedError(Exception):
+    """The message is for the task that made the call."""
+
+
+class Switchboard:
+    def __init__(
+        self, policy: Policy, authority: Authority, front_port: int, mail: Path, notify: Notify
+    ) -> None:
+        self.policy = policy
+        self._authority = authority
+        self._front_port = front_port
+        self._mail = mail
+        self._notify = notify
+        self._listeners: dict[tuple[str, int], asyncio.Server] = {}
+        self._opening = asyncio.Lock()
+
+    def close(self) -> None:
+        for listener in self._listeners.values():
+            listener.close()
+
+    async def local_port(self, host: str, port: int) -> int:
+        way = self.policy.way(host, port)
+        if way is Way.REFUSED:
+            raise self._refuse(refusal(host))
+        if way is Way.GOOGLE and port == 80:
+            return self._front_port
+        async with self._opening:
+            if (host, port) not in self._listeners:
+                self._listeners[host, port] = await self._listen_as(host, port, way)
+        return port_of(self._listeners[host, port])
+
+    async def connect(self, host: str, port: int) -> Connection:
+        if self.policy.way(host, port) is Way.OUT:
+            return await self.reach(host, open_outside(host, port))
+        return await asyncio.open_connection(LOOPBACK, await self.local_port(host, port))
+
+    async def reach(self, host: str, opening: Awaitable[Connection]) -> Connection:
+        try:
+            return await opening
+        except OSError as error:
+            cause = str(error) or "no answer"
+            message = f"{host} is allowed, but could not be reached: {cause}."
+            raise self._refuse(Refusal(host, message)) from None
+
+    def _refuse(self, refused: Refusal) -> RefusedError:
+        self._notify(refused)
+        return RefusedError(refused.message)
+
+    async def _listen_as(self, host: str, port: int, way: Way) -> asyncio.Server:
+        if way is Way.OUT:
+            return await listen(partial(self._forward, host, port))
+        tls = self._authority.server_context(host)
+        if way is Way.MAIL:
+            from rehearse.cloud.gateway.mail import Mailbox  # few runs need it
+
+            return await Mailbox(self._mail, self._notify).listen(port, tls)
+        tls.set_alpn_protocols(["http/1.1", "h2"])  # only gRPC offers nothing but h2
+        return await listen(partial(self._answer_for_google, host), tls)
+
+    async def _forward(self, host: str, port: int, client: Connection) -> None:
+        await splice(client, await self.connect(host, port))
+
+    async def _answer_for_google(self, host: str, client: Connection) -> None:
+        if client[1].get_extra_info("ssl_object").selected_alpn_protocol() == "h2":
+            await refuse_grpc(client, host, self._notify)
+        else:
+            await splice(client, await asyncio.open_connection(LOOPBACK, self._front_port))
+
+
+async def listen(
+    serve: Callable[[Connection], Awaitable[None]], tls: SSLContext | None = None
+) -> asyncio.Server:
+    async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        # Python 3.11 logs an error for a handler that ends cancelled, as all do at shutdown.
+        with closing(writer), suppress(OSError, EOFError, RefusedError, asyncio.CancelledError):
+            await serve((reader, writer))
+
+    return await asyncio.start_server(accept, LOOPBACK, ssl=tls)
+
+
+def port_of(listener: asyncio.Server) -> int:
+    return int(listener.sockets[0].getsockname()[1])

@@ -1,0 +1,1 @@
+"""The metadata server and IAM Credentials: where Google's clients get their tokens."""

@@ -1,0 +1,59 @@
+"""The calls on buckets."""
+
+from rehearse.cloud.api_error import ApiError, invalid
+from rehearse.cloud.storage.api.call import Call, Reply
+from rehearse.cloud.storage.api.resources import bucket_changes, patched, show_bucket
+from rehearse.cloud.storage.listing import MAX_PAGE
+from rehearse.cloud.storage.records import Fields
+
+
+async def insert(call: Call) -> Reply:
+    body = await call.json()
+    if not isinstance(body.get("name"), str):
+        raise ApiError(400, "required", "Required field: name")
+    bucket = call.store.create_bucket(body["name"], patched({}, bucket_changes(body)))
+    return Reply(show_bucket(bucket, call.origin))
+
+
+async def get(call: Call) -> Reply:
+    bucket = call.store.bucket(call.path["bucket"])
+    call.conditions().check(bucket)
+    return Reply(show_bucket(bucket, call.origin))
+
+
+async def list_all(call: Call) -> Reply:
+    prefix, start = call.query.get("prefix", ""), call.query.get("pageToken", "")
+    limit = min(call.integer("maxResults") or MAX_PAGE, MAX_PAGE)
+    found = [b for b in call.store.buckets() if b.name.startswith(prefix) and b.name >= start]
+    page: Fields = {"kind": "storage#buckets"}
+    if found:
+        page["items"] = [show_bucket(bucket, call.origin) for bucket in found[:limit]]
+    if len(found) > limit:
+        page["nextPageToken"] = found[limit].name
+    return Reply(page)
+
+
+async def patch(call: Call) -> Reply:
+    return await _edit(call, kept={"location", "storageClass", "labels"})
+
+
+async def update(call: Call) -> Reply:
+    return await _edit(call, kept={"location", "storageClass"})
+
+
+async def delete(call: Call) -> Reply:
+    call.store.delete_bucket(call.path["bucket"], call.conditions())
+    return Reply(status=204)
+
+
+async def _edit(call: Call, kept: set[str]) -> Reply:
+    changes = bucket_changes(await call.json())
+
+    def edit(old: Fields) -> Fields:
+        new = patched({key: value for key, value in old.items() if key in kept}, changes)
+        if new.get("location") != old["location"]:
+            raise invalid("A bucket's location cannot be changed.")
+        return {"storageClass": "STANDARD"} | new
+
+    bucket = call.store.edit_bucket(call.path["bucket"], call.conditions(), edit)
+    return Reply(show_bucket(bucket, call.origin))

@@ -1,0 +1,143 @@
+"""Buckets and objects as the JSON API shows and accepts them."""
+
+import re
+from base64 import b64encode
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from rehearse.cloud.api_error import invalid, not_implemented
+from rehearse.cloud.storage.api.call import as_object
+from rehearse.cloud.storage.records import Bucket, Fields, Object
+
+MAX_METADATA_BYTES = 8 << 10
+
+_STORAGE_CLASSES = {"STANDARD", "NEARLINE", "COLDLINE", "ARCHIVE", "MULTI_REGIONAL", "REGIONAL"}
+_MAPS = {"metadata", "labels"}
+_BUCKET_FIELDS = {"labels", "location", "storageClass"}
+_OBJECT_FIELDS = {
+    *("cacheControl", "contentDisposition", "contentEncoding", "contentLanguage", "contentType"),
+    *("customTime", "metadata", "storageClass"),
+}
+# Clients send back whole resources. Google disregards the fields that it sets itself, too.
+_SET_BY_THE_SERVER = {
+    *("bucket", "componentCount", "crc32c", "etag", "generation", "id", "kind", "locationType"),
+    *("md5Hash", "mediaLink", "metageneration", "name", "projectNumber", "selfLink", "size"),
+    *("timeCreated", "timeFinalized", "timeStorageClassUpdated", "updated"),
+}
+# What holds for every bucket here anyway, so a client may ask for it.
+_ALWAYS_SO = {
+    "iamConfiguration": {
+        "bucketPolicyOnly": {"enabled": True},
+        "uniformBucketLevelAccess": {"enabled": True},
+        "publicAccessPrevention": "enforced",
+    },
+    "versioning": {"enabled": False},
+}
+
+
+def bucket_changes(body: object) -> Fields:
+    changes = _changes(body, _BUCKET_FIELDS)
+    if changes.get("location"):
+        changes["location"] = changes["location"].upper()
+    return changes
+
+
+def object_changes(body: object) -> Fields:
+    return _changes(body, _OBJECT_FIELDS)
+
+
+def object_fields(body: object) -> Fields:
+    return patched({}, object_changes(body))
+
+
+def patched(fields: Fields, changes: Fields) -> Fields:
+    """`fields` after a PATCH: null removes, and a map is merged key by key."""
+    merged = fields | {
+        key: patched(fields.get(key, {}), value) or None if isinstance(value, dict) else value
+        for key, value in changes.items()
+    }
+    metadata = merged.get("metadata")
+    if isinstance(metadata, dict) and (
+        sum(len(f"{key}{value}".encode()) for key, value in metadata.items()) > MAX_METADATA_BYTES
+    ):
+        raise invalid("The custom metadata is over 8 KiB.")
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def show_bucket(bucket: Bucket, origin: str) -> dict[str, Any]:
+    return {
+        "kind": "storage#bucket",
+        "id": bucket.name,
+        "selfLink": f"{origin}/storage/v1/b/{bucket.name}",
+        "locationType": "region" if "-" in bucket.fields["location"] else "multi-region",
+        "iamConfiguration": _ALWAYS_SO["iamConfiguration"],
+        **_show_common(bucket),
+    }
+
+
+def show_object(shown: Object, origin: str) -> dict[str, Any]:
+    path = f"storage/v1/b/{shown.bucket}/o/{quote(shown.name, safe='')}"
+    content = shown.content
+    optional = {"md5Hash": content.md5, "componentCount": content.components}
+    return {
+        "kind": "storage#object",
+        "id": f"{shown.bucket}/{shown.name}/{shown.generation}",
+        "selfLink": f"{origin}/{path}",
+        "mediaLink": f"{origin}/download/{path}?generation={shown.generation}&alt=media",
+        "bucket": shown.bucket,
+        "size": str(content.size),
+        "crc32c": content.crc32c,
+        **{key: value for key, value in optional.items() if value},
+        **(common := _show_common(shown)),
+        "timeFinalized": common["timeCreated"],
+        "timeStorageClassUpdated": common["timeCreated"],
+    }
+
+
+def etag(shown: Object | Bucket) -> str:
+    return b64encode(shown.generation.to_bytes(8) + shown.metageneration.to_bytes(4)).decode()
+
+
+def _show_common(shown: Object | Bucket) -> dict[str, Any]:
+    return {
+        "name": shown.name,
+        "generation": str(shown.generation),
+        "metageneration": str(shown.metageneration),
+        "etag": etag(shown),
+        "timeCreated": _timestamp(shown.generation),
+        "updated": _timestamp(shown.updated),
+        **shown.fields,
+    }
+
+
+def _timestamp(microseconds: int) -> str:
+    moment = datetime.fromtimestamp(microseconds / 1e6, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _changes(body: object, writable: set[str]) -> Fields:
+    changes: Fields = {}
+    for key, value in as_object(body, "The resource").items():
+        if key in writable:
+            changes[key] = None if value is None else _checked(key, value)
+        elif value and key not in _SET_BY_THE_SERVER and not _is_so(value, _ALWAYS_SO.get(key)):
+            raise not_implemented(f"The field {key}")
+    return changes
+
+
+def _checked(key: str, value: object) -> object:
+    if key in _MAPS:
+        entries = as_object(value, key).items()
+        return {name: None if text is None else str(text) for name, text in entries}
+    if not isinstance(value, str) or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
+        raise invalid(f"Invalid value for {key}: it must be one line of text.")
+    if key == "storageClass" and value.upper() not in _STORAGE_CLASSES:
+        raise invalid(f"Invalid storage class {value!r}.")
+    return value.upper() if key == "storageClass" else value or None
+
+
+def _is_so(asked: object, actual: object) -> bool:
+    if isinstance(asked, dict) and isinstance(actual, dict):
+        return all(_is_so(value, actual.get(key)) for key, value in asked.items())
+    return asked == actual

@@ -1,0 +1,221 @@
+"""Buckets and objects, with Cloud Storage's rules for changing them.
+
+A write is one transaction, and its bytes are in place before the index names them. So a reader
+never sees part of an object, and a write that has returned survives the death of the process.
+"""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from rehearse.cloud.api_error import ApiError, invalid, not_found
+from rehearse.cloud.storage.blobs import Blobs
+from rehearse.cloud.storage.index import open_index, transaction
+from rehearse.cloud.storage.records import (
+    Bucket,
+    Content,
+    Fields,
+    Object,
+    Preconditions,
+    Source,
+    Target,
+)
+from rehearse.composer.names import is_bucket_name, object_name_refusal
+
+Edit = Callable[[Fields], Fields]
+
+
+class Store:
+    """Use an instance from one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.index = open_index(folder)
+        self.blobs = Blobs(folder)
+        self._released: list[str] = []
+
+    def close(self) -> None:
+        self.index.close()
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Makes all the changes in the block, or none. Blocks nest."""
+        if self.index.in_transaction:
+            yield
+            return
+        self._released = []
+        with transaction(self.index):
+            yield
+            unused = [blob for blob in self._released if not self._is_used(blob)]
+        for blob in unused:
+            self.blobs.remove(blob)
+
+    def buckets(self) -> list[Bucket]:
+        return [_bucket(row) for row in self.index.execute("SELECT * FROM buckets ORDER BY name")]
+
+    def find_bucket(self, name: str) -> Bucket | None:
+        if not name.isascii():
+            return None
+        row = self.index.execute("SELECT * FROM buckets WHERE name = ?", [name]).fetchone()
+        return _bucket(row) if row else None
+
+    def bucket(self, name: str) -> Bucket:
+        if bucket := self.find_bucket(name):
+            return bucket
+        raise not_found("The specified bucket does not exist.")
+
+    def create_bucket(self, name: str, fields: Fields) -> Bucket:
+        if not is_bucket_name(name):
+            raise invalid(f"Invalid bucket name: {name!r}")
+        with self.changing():
+            if self.find_bucket(name):
+                message = "Your previous request to create the named bucket succeeded."
+                raise ApiError(409, "conflict", message)
+            now = _now()
+            defaults = {"location": "US", "storageClass": "STANDARD"}
+            return self._save_bucket(Bucket(name, now, 1, now, defaults | fields))
+
+    def ensure_bucket(self, name: str) -> None:
+        with self.changing():
+            if not self.find_bucket(name):
+                self.create_bucket(name, {})
+
+    def edit_bucket(self, name: str, conditions: Preconditions, edit: Edit) -> Bucket:
+        with self.changing():
+            conditions.check(old := self.bucket(name))
+            new = Bucket(name, old.generation, old.metageneration + 1, _now(), edit(old.fields))
+            return self._save_bucket(new)
+
+    def delete_bucket(self, name: str, conditions: Preconditions) -> None:
+        with self.changing():
+            conditions.check(self.bucket(name))
+            if self.objects_from(name, b"", 1):
+                raise ApiError(409, "conflict", "The bucket you tried to delete is not empty.")
+            self.index.execute("DELETE FROM buckets WHERE name = ?", [name])
+
+    def objects_from(self, bucket: str, start: bytes, limit: int) -> list[Object]:
+        query = "SELECT * FROM objects WHERE bucket = ? AND name >= ? ORDER BY name LIMIT ?"
+        return [_object(row) for row in self.index.execute(query, [bucket, start, limit])]
+
+    def find(self, bucket: str, name: str) -> Object | None:
+        query = "SELECT * FROM objects WHERE bucket = ? AND name = ?"
+        row = self.index.execute(query, [bucket, name.encode(errors="surrogatepass")]).fetchone()
+        return _object(row) if row else None
+
+    def get(self, source: Source) -> Object:
+        self.bucket(source.bucket)
+        found = self.find(source.bucket, source.name)
+        if found is None or source.generation not in (None, found.generation):
+            raise not_found(f"No such object: {source.bucket}/{source.name}")
+        source.conditions.check(found)
+        return found
+
+    def open(self, source: Source) -> tuple[Object, BinaryIO]:
+        # Under the write lock, so that no other process removes the blob in between.
+        with self.changing():
+            found = self.get(source)
+            return found, self.blobs.open(found.content.blob)
+
+    def check(self, target: Target) -> Object | None:
+        """Raises whatever a write to `target` would now, and returns what it would replace."""
+        self.bucket(target.bucket)
+        if reason := object_name_refusal(target.name):
+            raise invalid(f"The object name {target.name[:100]!r} is not valid: {reason}.")
+        target.conditions.check(current := self.find(target.bucket, target.name))
+        return current
+
+    def put(self, target: Target, draft: Content, *, delete: Sequence[Source] = ()) -> Object:
+        with self.changing():
+            written = self._link(target, draft)
+            for source in delete:
+                if source.name != target.name:
+                    self.delete(source)
+            self.blobs.keep(draft.blob)
+            return written
+
+    def copy(self, source: Source, target: Target) -> Object:
+        """A target that sets any metadata gets only that; otherwise it gets the source's."""
+        with self.changing():
+            original = self.get(source)
+            fields = target.fields
+            if not fields.keys() - {"storageClass"}:
+                fields = {k: v for k, v in original.fields.items() if k != "storageClass"} | fields
+            return self._link(replace(target, fields=fields), original.content)
+
+    def move(self, source: Source, target: Target) -> Object:
+        if source.name == target.name:
+            raise invalid("The source and the destination of a move must differ.")
+        with self.changing():
+            moved = self.copy(source, replace(target, fields=self.get(source).fields))
+            self.delete(source)
+            return moved
+
+    def edit(self, source: Source, edit: Edit) -> Object:
+        with self.changing():
+            old = self.get(source)
+            fields = edit(old.fields) | {"storageClass": old.fields["storageClass"]}
+            return self._save(
+                replace(old, metageneration=old.metageneration + 1, updated=_now(), fields=fields)
+            )
+
+    def delete(self, source: Source) -> None:
+        with self.changing():
+            self._released.append(self.get(source).content.blob)
+            query = "DELETE FROM objects WHERE bucket = ? AND name = ?"
+            self.index.execute(query, [source.bucket, source.name.encode()])
+
+    def _link(self, target: Target, content: Content) -> Object:
+        generation = _now()
+        if replaced := self.check(target):
+            self._released.append(replaced.content.blob)
+            generation = max(generation, replaced.generation + 1)
+        fields = {"storageClass": self.bucket(target.bucket).fields["storageClass"]} | target.fields
+        return self._save(
+            Object(target.bucket, target.name, generation, 1, generation, content, fields)
+        )
+
+    def _save(self, saved: Object) -> Object:
+        self.index.execute(
+            "REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                *(saved.bucket, saved.name.encode()),
+                *(saved.generation, saved.metageneration, saved.updated),
+                *vars(saved.content).values(),
+                json.dumps(saved.fields),
+            ],
+        )
+        return saved
+
+    def _save_bucket(self, saved: Bucket) -> Bucket:
+        row = vars(saved) | {"fields": json.dumps(saved.fields)}
+        self.index.execute("REPLACE INTO buckets VALUES (?, ?, ?, ?, ?)", [*row.values()])
+        return saved
+
+    def _is_used(self, blob: str) -> bool:
+        return bool(self.index.execute("SELECT 1 FROM objects WHERE blob = ?", [blob]).fetchone())
+
+
+def _now() -> int:
+    return time.time_ns() // 1000
+
+
+def _bucket(row: Sequence[Any]) -> Bucket:
+    name, generation, metageneration, updated, fields = row
+    return Bucket(name, generation, metageneration, updated, json.loads(fields))
+
+
+def _object(row: Sequence[Any]) -> Object:
+    bucket, name, generation, metageneration, updated, *content, fields = row
+    return Object(
+        bucket,
+        name.decode(),
+        generation,
+        metageneration,
+        updated,
+        Content(*content),
+        json.loads(fields),
+    )
