@@ -1,0 +1,59 @@
+"""Unzips a bucket of image archives, fixes the images' names and lists the result."""
+
+# Airflow reads only the files that hold the words "airflow" and "DAG", hence this comment.
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from operators.compat import DAG, Param
+from operators.unzip import (
+    FindArchivesOperator,
+    ListUnzippedOperator,
+    RenameImagesOperator,
+    UnzipOperator,
+)
+
+MAX_UNZIP_TASKS = 7
+
+RENAME_RULES = [
+    (r"^Copy of ", ""),
+    (r"\s+", "_"),
+]
+
+SOURCE = "{{ params.source or var.value.unzip_source }}"
+DESTINATION = "{{ params.destination or var.value.unzip_destination }}"
+
+with DAG(
+    "unzip_images",
+    description=__doc__,
+    doc_md=Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
+    schedule=None,
+    start_date=datetime(2025, 1, 1, tzinfo=UTC),
+    max_active_runs=1,
+    default_args={"retries": 2, "retry_delay": timedelta(minutes=1)},
+    params={
+        "source": Param(
+            None,
+            type=["null", "string"],
+            description="An archive, a folder or a pattern. Default: the Variable unzip_source.",
+        ),
+        "destination": Param(
+            None,
+            type=["null", "string"],
+            description="The folder to unzip into. Default: the Variable unzip_destination.",
+        ),
+    },
+    tags=["example"],
+):
+    find = FindArchivesOperator(
+        task_id="find", source=SOURCE, destination=DESTINATION, max_groups=MAX_UNZIP_TASKS
+    )
+    unzip = UnzipOperator.partial(
+        task_id="unzip", source=SOURCE, destination=DESTINATION, fail_on_refusal=False
+    ).expand(archives=find.output)
+    rename = RenameImagesOperator(
+        task_id="rename", destination=DESTINATION, groups=find.output, rules=RENAME_RULES
+    )
+    report = ListUnzippedOperator(task_id="list", destination=DESTINATION, groups=find.output)
+
+    unzip >> rename >> report

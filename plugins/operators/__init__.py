@@ -1,0 +1,1 @@
+"""Airflow operators over the libraries beside this package."""

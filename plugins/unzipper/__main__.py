@@ -1,0 +1,3 @@
+from unzipper.cli import main
+
+main()

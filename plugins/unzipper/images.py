@@ -1,0 +1,62 @@
+"""Tells an image's format from its first bytes, and the extensions that go with it."""
+
+import mimetypes
+import posixpath
+import re
+from dataclasses import dataclass
+
+HEAD = 32
+"""This many bytes tell the formats apart."""
+
+
+@dataclass(frozen=True)
+class Format:
+    content_type: str
+    signature: bytes
+    extensions: str
+    """The first is the usual one. Any of them is right."""
+
+
+_CAMERA_RAW = "3fr arw cr2 dcr dng erf fff iiq kdc mef mos nef nrw pef sr2 srf srw"
+_FORMATS = (
+    Format("image/jpeg", rb"\xff\xd8\xff", "jpg jpeg jpe jfif mpo"),
+    Format("image/png", rb"\x89PNG\r\n\x1a\n", "png apng"),
+    Format("image/gif", rb"GIF8[79]a", "gif"),
+    Format("image/webp", rb"RIFF....WEBP", "webp"),
+    Format("image/bmp", rb"BM....\0\0\0\0....[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", "bmp dib"),
+    Format("image/tiff", rb"II[*+]\0|MM\0[*+]", f"tif tiff btf ndpi svs {_CAMERA_RAW}"),
+    Format("image/avif", rb"....ftypavi[fs]", "avif"),
+    Format("image/heic", rb"....ftyphe[iv][cx]", "heic heif hif"),
+    Format("image/jp2", rb"\0\0\0\x0cjP  \r\n\x87\n", "jp2 jpf jpx"),
+)
+_BY_TYPE = {known.content_type: known for known in _FORMATS}
+_TYPES = mimetypes.MimeTypes()  # Python's own table, so that every machine gives the same names
+_EXTENSIONS = {
+    *(extension[1:] for extension in _TYPES.types_map[True]),
+    *(extension for known in _FORMATS for extension in known.extensions.split()),
+    *("dat", "data", "image", "img", "tmp"),
+}
+
+
+def image_type(head: bytes) -> str | None:
+    found = (known for known in _FORMATS if re.match(known.signature, head, re.DOTALL))
+    return next((known.content_type for known in found), None)
+
+
+def type_by_name(name: str) -> str:
+    extension = posixpath.splitext(name)[1].lower()
+    return _TYPES.types_map[True].get(extension, "application/octet-stream")
+
+
+def with_right_extension(name: str, image: str) -> str:
+    """A wrong extension is replaced. Any other ending, as in `scan.2024`, is part of the name."""
+    right = _BY_TYPE[image].extensions.split()
+    if _extension(name) in right:
+        return name
+    if _extension(name) in _EXTENSIONS or name.endswith("."):
+        name = posixpath.splitext(name)[0]
+    return name if _extension(name) in right else f"{name}.{right[0]}"
+
+
+def _extension(name: str) -> str:
+    return posixpath.splitext(name)[1][1:].strip().lower()
