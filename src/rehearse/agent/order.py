@@ -1,0 +1,26 @@
+"""What the tool asks of the agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+class RejectedError(Exception):
+    """The order is wrong. The message names the cause and the next step."""
+
+
+class AbandonedError(Exception):
+    """The run cannot go on, and the cause has been reported."""
+
+
+@dataclass(frozen=True)
+class Order:
+    dag_id: str
+    conf: dict[str, Any]
+    date: str | None
+    parallelism: int
+    variables: dict[str, str]
+    connections: dict[str, str | dict[str, Any]]
+    pools: dict[str, int]
+    secrets: list[str]
+    sources: dict[str, str]
+    """The repository's file for each name in Composer's bucket."""

@@ -1,0 +1,156 @@
+"""Drives DAG runs to their end. Airflow decides what is ready; this starts it, side by side."""
+
+import multiprocessing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any
+
+from airflow.models import DagRun, Pool
+from airflow.utils.session import create_session
+from sqlalchemy import select
+
+from .order import AbandonedError
+from .reporter import Reporter
+from .slots import Slots
+from .versions import AIRFLOW
+from .worker import Job, Key, run_task, run_trigger
+
+RETRY_WAIT = timedelta(seconds=1)
+
+_TICK_SECONDS = 0.2
+_UNREPORTED = {None, "scheduled", "queued"}
+
+
+@dataclass(frozen=True)
+class _Child:
+    process: BaseProcess
+    job: Job
+    holds_slot: bool
+
+
+class Scheduler:
+    def __init__(
+        self, dags: Mapping[str, Any], reporter: Reporter, logs: Path, parallelism: int
+    ) -> None:
+        self._dags = dags
+        self._reporter = reporter
+        self._logs = logs
+        self._children: dict[Key, _Child] = {}
+        self._reported: dict[Key, tuple[str, int]] = {}
+        self._run_labels: dict[tuple[str, str], str] = {}
+        with create_session() as session:
+            pools = {pool.pool: pool.slots for pool in session.scalars(select(Pool))}
+        self._slots = Slots(pools, parallelism)
+
+    def run(self) -> str:
+        """Succeeds only if the run, and every run that it triggers, does."""
+        while True:
+            reported = dict(self._reported)
+            self._reap()
+            states, instances = self._advance()
+            self._report(instances)
+            if not self._children and states <= {"success", "failed"}:
+                return "failed" if "failed" in states else "success"
+            self._start_ready(instances)
+            if self._children or reported == self._reported:
+                wait([child.process.sentinel for child in self._children.values()], _TICK_SECONDS)
+
+    def _advance(self) -> tuple[set[str], list[Any]]:
+        with create_session() as session:
+            runs = session.scalars(select(DagRun).order_by(DagRun.id)).all()
+            for run in runs:
+                if (run.dag_id, run.run_id) not in self._run_labels:
+                    self._admit(run, session)
+                if run.state in {"queued", "running"}:
+                    self._schedule(run, session)
+                session.commit()
+            session.expire_all()
+            instances = [ti for run in runs for ti in run.get_task_instances(session=session)]
+            return {str(run.state) for run in runs}, instances
+
+    def _admit(self, run: Any, session: Any) -> None:
+        earlier = sum(dag_id == run.dag_id for dag_id, _ in self._run_labels)
+        label = f"{run.dag_id}#{earlier + 1}." if earlier else f"{run.dag_id}."
+        self._run_labels[run.dag_id, run.run_id] = label if self._run_labels else ""
+        instances = run.get_task_instances(session=session)
+        if reasons := set(filter(None, map(self._slots.why_never, instances))):
+            self._abandon(*sorted(reasons))
+
+    def _schedule(self, run: Any, session: Any) -> None:
+        dag, now = self._dags[run.dag_id], datetime.now(UTC)
+        if run.state == "queued":
+            run.set_state("running")
+        if dag.dagrun_timeout and run.start_date and now - run.start_date > dag.dagrun_timeout:
+            self._abandon(f"{dag.dag_id} ran past its dagrun_timeout of {dag.dagrun_timeout}.")
+        run.dag = AIRFLOW.scheduler_dag(dag)
+        ready, _ = run.update_state(session=session)
+        for ti in run.get_task_instances(state=["up_for_retry"], session=session):
+            if ti not in ready and now - (ti.end_date or now) >= RETRY_WAIT:
+                ti.task = run.dag.get_task(ti.task_id)
+                ready.append(ti)
+        run.schedule_tis([ti for ti in ready if Key.of(ti) not in self._children], session=session)
+
+    def _abandon(self, *reasons: str) -> None:
+        for reason in reasons:
+            self._reporter.failure(None, reason)
+        raise AbandonedError
+
+    def _start_ready(self, instances: list[Any]) -> None:
+        busy = {key for key, child in self._children.items() if child.holds_slot}
+        running = [ti for ti in instances if Key.of(ti) in busy]
+        for ti in sorted(instances, key=lambda ti: -(ti.priority_weight or 0)):
+            if Key.of(ti) in self._children:
+                continue
+            if ti.state == "deferred":
+                self._fork(run_trigger, ti)
+            elif ti.state == "scheduled" and self._slots.admits(ti, self._job(ti).task, running):
+                self._fork(run_task, ti)
+                self._send_state(ti, "running")
+                running.append(ti)
+
+    def _fork(self, work: Callable[[Job], None], ti: Any) -> None:
+        job = self._job(ti)
+        AIRFLOW.release_connections()
+        process = multiprocessing.get_context("fork").Process(target=work, args=[job])
+        process.start()
+        self._children[job.key] = _Child(process, job, holds_slot=work is run_task)
+
+    def _reap(self) -> None:
+        for key, child in list(self._children.items()):
+            if (code := child.process.exitcode) is not None:
+                del self._children[key]
+                ti = child.job.settle(code)
+                if ti.state not in _UNREPORTED:
+                    self._send_state(ti, str(ti.state))
+
+    def _report(self, instances: list[Any]) -> None:
+        """Other than success, a state waits for its process, which reports the cause first."""
+        for ti in sorted(instances, key=lambda ti: -(ti.priority_weight or 0)):
+            ended = Key.of(ti) not in self._children
+            if ti.state == "success" or (ended and ti.state not in _UNREPORTED):
+                self._send_state(ti, str(ti.state))
+
+    def _send_state(self, ti: Any, state: str) -> None:
+        if self._reported.get(Key.of(ti)) != (state, ti.try_number):
+            job = self._job(ti)
+            self._reported[job.key] = (state, ti.try_number)
+            self._reporter.send(
+                "state",
+                task=job.name,
+                state=state,
+                attempt=ti.try_number,
+                seconds=ti.duration if job.log.exists() else None,
+                log=str(job.log) if job.log.exists() else None,
+            )
+
+    def _job(self, ti: Any) -> Job:
+        index = f"[{ti.map_index}]" if ti.map_index >= 0 else ""
+        name = f"{self._run_labels[ti.dag_id, ti.run_id]}{ti.task_id}{index}"
+        log = self._logs / f"{name}.{ti.try_number}.log"
+        return Job(
+            Key.of(ti), name, self._dags[ti.dag_id].get_task(ti.task_id), log, self._reporter
+        )

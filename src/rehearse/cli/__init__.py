@@ -1,0 +1,32 @@
+"""The `rehearse` command. Each one reads arguments, calls one function and shows the result."""
+
+import sys
+
+import typer
+
+from rehearse.cli import parity, run, storage
+from rehearse.cli.terminal import show_error
+from rehearse.errors import RehearseError
+
+app = typer.Typer(
+    help="Run Cloud Composer DAGs, unchanged, on a laptop and in CI.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(parity.parity)
+app.add_typer(storage.app, name="storage")
+
+
+def main() -> None:
+    try:
+        app(prog_name="rehearse")
+    except RehearseError as error:
+        show_error(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        show_error(f"{error.filename}: {error.strerror}.")
+        sys.exit(RehearseError.exit_code)

@@ -1,0 +1,45 @@
+"""`rehearse parity`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+
+from rehearse.cli.terminal import JsonFlag, long_steps, out, plain, show_json
+from rehearse.project import load_project
+
+if TYPE_CHECKING:
+    from rehearse.runtime.parity import Parity
+
+
+def parity(
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Install the packages afresh first.")
+    ] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Show every known difference between this machine and Composer."""
+    from rehearse.runtime.parity import compare
+    from rehearse.runtime.pinned import pinned_environment
+
+    project = load_project()
+    with long_steps() as announce:
+        environment = pinned_environment(project, announce, rebuild=rebuild)
+    (show_json if json else _show)(compare(project, environment))
+
+
+def _show(report: "Parity") -> None:
+    out.print(
+        f"{report.identical} of the {report.pins} packages of {report.image} are identical.\n"
+    )
+    for difference in (*report.packages, *report.system):
+        versions = (
+            f"Composer: {difference.composer or 'absent'}, here: {difference.local or 'absent'}"
+        )
+        out.print(plain(difference.name, "bold"), plain(f"({versions})"))
+        out.print(plain(f"  {difference.reason}"))
+    out.print()
+    table = Table.grid(padding=(0, 2))
+    for topic, text in report.behaviour.items():
+        table.add_row(plain(topic, "bold"), plain(text))
+    out.print(table, soft_wrap=False)

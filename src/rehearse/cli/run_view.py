@@ -1,0 +1,101 @@
+"""Shows a run as it goes, and its result."""
+
+from collections.abc import Sequence
+from textwrap import indent
+from typing import Self
+
+from rich.console import Console
+from rich.progress import TaskID
+
+from rehearse.cli.terminal import nearby, out, plain, printable, progress_bars
+from rehearse.cloud.notices import Mail
+from rehearse.runtime.events import Event, Frame, Message, Progress, Step, TaskState
+from rehearse.runtime.outcome import Outcome
+
+_STYLES = {"success": "green", "failed": "red", "running": "cyan", "skipped": "dim"}
+_STEP = ""
+
+
+class RunView:
+    """A line for each change of state, and on a terminal a bar for whatever is under way."""
+
+    def __init__(self, console: Console, *, verbose: bool) -> None:
+        self._console = console
+        self._verbose = verbose
+        self._bars = progress_bars(console)
+        self._bar_of: dict[str, TaskID] = {}
+
+    def __enter__(self) -> Self:
+        self._bars.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._bars.stop()
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Step():
+                self._begin(_STEP, event.description)
+            case TaskState():
+                self._end(_STEP)
+                self._show_state(event)
+            case Progress() if event.task in self._bar_of:
+                self._bars.update(self._bar_of[event.task], completed=event.done, total=event.total)
+            case Message():
+                self._console.print(plain(indent(event.text, "    ")))
+
+    def _show_state(self, event: TaskState) -> None:
+        name = event.task + (f" (try {event.attempt})" if event.attempt > 1 else "")
+        line = f"{event.state:<17} {name}"
+        if event.state == "running":
+            self._begin(event.task, line)
+            return
+        self._end(event.task)
+        if self._verbose and event.log and event.state not in {"deferred", "up_for_reschedule"}:
+            self._console.print(plain(indent(event.log.read_text(errors="replace"), "    "), "dim"))
+        took = f"{event.seconds:.1f} s" if event.seconds is not None else ""
+        self._console.print(plain(line, _STYLES.get(event.state, "yellow")), plain(took, "dim"))
+
+    def _begin(self, key: str, description: str) -> None:
+        self._end(key)
+        self._bar_of[key] = self._bars.add_task(printable(description), total=None)
+        if not self._console.is_terminal:
+            self._console.print(plain(description))
+
+    def _end(self, key: str) -> None:
+        if key in self._bar_of:
+            self._bars.remove_task(self._bar_of.pop(key))
+
+
+def show_outcome(outcome: Outcome) -> None:
+    for mail in outcome.mail:
+        _show_mail(mail)
+    for error in outcome.errors:
+        out.print()
+        _show_cause(error.cause, error.frames)
+    for task in outcome.tasks:
+        if task.state == "failed":
+            out.print(plain(f"\n{task.task} failed", "bold red"))
+            _show_cause(task.cause or "See its log for the cause.", task.traceback)
+            if task.log:
+                out.print(plain(f"  Log: {nearby(task.log)}"))
+    for refusal in outcome.refusals:
+        out.print(plain(f"\n{refusal.message}", "yellow"))
+    verb = "succeeded" if outcome.state == "success" else "failed"
+    out.print(
+        plain(f"\n{outcome.dag_id} {verb} in {outcome.seconds:.1f} s.", _STYLES[outcome.state]),
+        plain(f"Logs: {nearby(outcome.logs)}", "dim"),
+    )
+
+
+def _show_cause(cause: str, frames: Sequence[Frame]) -> None:
+    for frame in frames:
+        out.print(plain(f"  {frame.path}:{frame.line} in {frame.function}", "dim"))
+        out.print(plain(f"    {frame.source}"))
+    out.print(plain(indent(cause, "  "), "red"))
+
+
+def _show_mail(mail: Mail) -> None:
+    out.print(plain(f"\nMail captured, not sent: {mail.subject}", "bold"))
+    out.print(plain(f"  To: {', '.join(mail.recipients)}\n  Saved as {nearby(mail.path)}"))

@@ -1,0 +1,105 @@
+"""`rehearse storage`"""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.filesize import decimal
+
+from rehearse.cli.terminal import JsonFlag, err, long_steps, out, plain, printable, show_json
+
+if TYPE_CHECKING:
+    from rehearse.cloud.storage.client import Buckets
+
+app = typer.Typer(help="Work with the local Cloud Storage.", no_args_is_help=True)
+
+Recursive = Annotated[bool, typer.Option("--recursive", "-r", help="Include all that lies below.")]
+Folder = Annotated[
+    Path | None,
+    typer.Option("--dir", file_okay=False, help="The store's folder. Default: .rehearse/storage."),
+]
+
+
+@app.command()
+def ls(
+    address: Annotated[str, typer.Argument(help="gs://bucket/path, with wildcards.")] = "gs://",
+    recursive: Recursive = False,
+    long: Annotated[bool, typer.Option("--long", "-l", help="Add sizes and types.")] = False,
+    folder: Folder = None,
+    json: JsonFlag = False,
+) -> None:
+    """List buckets, or the objects in one."""
+    with _buckets(folder) as buckets:
+        entries = buckets.list(address, recursive=recursive)
+        if json:
+            show_json(list(entries))
+            return
+        for entry in entries:
+            size = "" if entry.size is None else decimal(entry.size)
+            details = f"{size:>10}  {entry.content_type or '':<12}  " if long else ""
+            print(printable(details + entry.address))
+
+
+@app.command()
+def cp(
+    sources: Annotated[list[str], typer.Argument(help="Files or gs:// addresses.")],
+    destination: Annotated[str, typer.Argument(help="A missing bucket is created.")],
+    recursive: Recursive = False,
+    folder: Folder = None,
+) -> None:
+    """Copy files or objects into, out of or within the storage."""
+    from rehearse.cloud.storage.transfer import copy
+
+    with _buckets(folder) as buckets, long_steps() as announce:
+        count = copy(buckets, sources, destination, recursive=recursive, announce=announce)
+    err.print(f"Copied {count} {'file' if count == 1 else 'files'}.")
+
+
+@app.command()
+def cat(addresses: list[str], folder: Folder = None) -> None:
+    """Write objects to standard output."""
+    with _buckets(folder) as buckets:
+        for address in addresses:
+            for blob, _ in buckets.select(address, recursive=False):
+                blob.download_to_file(sys.stdout.buffer)
+
+
+@app.command()
+def rm(addresses: list[str], recursive: Recursive = False, folder: Folder = None) -> None:
+    """Delete objects. With --recursive, a whole folder or bucket."""
+    with _buckets(folder) as buckets:
+        count = buckets.remove(addresses, recursive=recursive)
+    err.print(f"Deleted {count} {'object' if count == 1 else 'objects'}.")
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 9023,
+    folder: Folder = None,
+    latency: Annotated[float, typer.Option(min=0, metavar="MS", help="Delay each request.")] = 0,
+) -> None:
+    """Serve the storage alone, for any of Google's clients, until Ctrl-C."""
+    from rehearse.cloud.serving import in_background
+    from rehearse.cloud.storage.service import StorageSite, serve_storage
+
+    site = StorageSite.here(folder)
+    with in_background(serve_storage(site, port, latency / 1000)) as address:
+        out.print(plain(f"export STORAGE_EMULATOR_HOST={address}"))
+        err.print(plain(f"Serving {site.folder}. Stop with Ctrl-C."))
+        with suppress(KeyboardInterrupt):
+            threading.Event().wait()
+
+
+@contextmanager
+def _buckets(folder: Path | None) -> Iterator["Buckets"]:
+    from rehearse.cloud.serving import in_background
+    from rehearse.cloud.storage.client import connect
+    from rehearse.cloud.storage.service import StorageSite, serve_storage
+
+    site = StorageSite.here(folder)
+    with in_background(serve_storage(site)) as address, connect(address) as buckets:
+        yield buckets

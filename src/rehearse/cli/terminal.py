@@ -1,0 +1,71 @@
+"""Writes to the terminal. What comes from users stays text: no markup, no control characters."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(printable(text), style=style)
+
+
+def nearby(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def show_error(message: str) -> None:
+    err.print(plain(message, "red"))
+
+
+def show_json(result: object) -> None:
+    def encode(value: Any) -> object:
+        return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+
+    print(json.dumps(result, default=encode, indent=2))
+
+
+def progress_bars(console: Console) -> Progress:
+    """Bars that vanish when they are done, and never appear in a log file."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+
+
+@contextmanager
+def long_steps() -> Iterator[Callable[[str], None]]:
+    """Gives a function that names the step now under way."""
+    with progress_bars(err) as bars:
+        bar = bars.add_task("", total=None, visible=False)
+
+        def announce(description: str) -> None:
+            bars.update(bar, description=description, visible=True)
+            if not err.is_terminal:
+                err.print(description)
+
+        yield announce

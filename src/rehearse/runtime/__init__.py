@@ -1,0 +1,1 @@
+"""Where Airflow runs, and how a run is set up, watched and ended."""

@@ -1,0 +1,63 @@
+"""Gathers a run's events into its result."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rehearse.cloud.notices import Mail, Refusal
+from rehearse.runtime.events import End, Event, Failure, Frame, Message, TaskState
+
+
+@dataclass
+class TaskOutcome:
+    task: str
+    state: str = "none"
+    attempts: int = 0
+    seconds: float | None = None
+    log: Path | None = None
+    cause: str | None = None
+    traceback: tuple[Frame, ...] = ()
+    messages: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Outcome:
+    dag_id: str
+    logs: Path
+    state: str = "running"
+    seconds: float = 0
+    tasks: list[TaskOutcome] = field(default_factory=list)
+    errors: list[Failure] = field(default_factory=list)
+    """Failures that belong to no one task, such as a file that cannot be imported."""
+
+    refusals: list[Refusal] = field(default_factory=list)
+    mail: list[Mail] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._by_name: dict[str, TaskOutcome] = {}
+
+    def task(self, name: str) -> TaskOutcome:
+        if name not in self._by_name:
+            self._by_name[name] = TaskOutcome(name)
+            self.tasks.append(self._by_name[name])
+        return self._by_name[name]
+
+    def record(self, event: Event) -> None:
+        match event:
+            case TaskState():
+                task = self.task(event.task)
+                task.state, task.attempts = event.state, event.attempt
+                task.seconds, task.log = event.seconds, event.log
+                if event.state in {"success", "skipped"}:
+                    task.cause, task.traceback = None, ()
+            case Failure(task=str(name)):
+                self.task(name).cause, self.task(name).traceback = event.cause, event.frames
+            case Failure():
+                self.errors.append(event)
+            case Message():
+                self.task(event.task).messages.append(event.text)
+            case Refusal() if event not in self.refusals:
+                self.refusals.append(event)
+            case Mail():
+                self.mail.append(event)
+            case End():
+                self.state = event.state

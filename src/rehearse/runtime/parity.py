@@ -1,0 +1,98 @@
+"""Compares what is really installed, and how a rehearsal behaves, with Composer."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from packaging.utils import NormalizedName, canonicalize_name
+
+from rehearse.composer.environment import TOOLS
+from rehearse.composer.image import INTERNAL_PACKAGES
+from rehearse.project import Project
+from rehearse.runtime.pinned import PinnedEnvironment
+from rehearse.runtime.pinned.install import Installation
+from rehearse.runtime.supervisor import run_to_end
+
+_INVENTORY = """
+import importlib.metadata, json, platform
+packages = {d.name: d.version for d in importlib.metadata.distributions()}
+print(json.dumps([platform.python_version(), packages]))
+"""
+
+_BEHAVIOUR = {
+    "network": "Tasks reach the stand-ins and the allowed hosts only. Your project's VPC, "
+    "firewalls and IAM roles are not rehearsed.",
+    "retries": "A retry waits at most a second, whatever its retry_delay.",
+    "mail": "Mail is captured, whatever the email backend.",
+    "paths": "The dags, plugins and data folders are beside $DAGS_FOLDER, not under "
+    "/home/airflow/gcs, and the data folder is not mirrored to $GCS_BUCKET.",
+    "database": "Each run starts with a new SQLite database: no earlier runs, and no Variables "
+    "that earlier tasks set.",
+    "storage": "Local Cloud Storage has one project, and no permissions or rate limits.",
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    composer: str | None
+    local: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Parity:
+    image: str
+    environment: str
+    pins: int
+    identical: int
+    packages: list[Difference]
+    system: list[Difference]
+    behaviour: dict[str, str]
+
+
+def compare(project: Project, environment: PinnedEnvironment) -> Parity:
+    python, found = json.loads(run_to_end([environment.python, "-I", "-c", _INVENTORY]).stdout)
+    installed = {canonicalize_name(name): version for name, version in found.items()}
+    pins, built = project.packages.pins, environment.installation()
+    packages = [
+        Difference(name, pins.get(name), local, _reason(name, local, project, built))
+        for name in sorted(pins.keys() | installed.keys() | built.versions.keys())
+        if (local := installed.get(name)) != pins.get(name) or local != built.versions.get(name)
+    ]
+    gaps = {"package list": f"Known gap: {' '.join(project.packages.gaps)}"}
+    return Parity(
+        image=project.packages.image.name,
+        environment=str(environment.venv),
+        pins=len(pins),
+        identical=sum(installed.get(name) == version for name, version in pins.items()),
+        packages=packages,
+        system=list(_system(project, python)),
+        behaviour=(gaps if project.packages.gaps else {}) | _BEHAVIOUR,
+    )
+
+
+def _reason(name: NormalizedName, local: str | None, project: Project, built: Installation) -> str:
+    pin = project.packages.public_pins.get(name)
+    if local != built.versions.get(name):
+        return "changed by hand since it was installed; `rehearse parity --rebuild` undoes that"
+    if name in INTERNAL_PACKAGES:
+        return "internal to Google, so never requested from an index"
+    if name in built.left_out:
+        return f"{built.left_out[name]} (`rehearse parity --rebuild` tries again)"
+    if local == pin:
+        return "Google's patched build is not public; this is Apache's release"
+    asked = [str(extra) for extra in project.extras if canonicalize_name(extra.name) == name]
+    if asked:
+        return f"the team's requirements ask for {', '.join(asked)}"
+    return f"{'moved' if pin else 'added'} to satisfy the team's requirements"
+
+
+def _system(project: Project, python: str) -> Iterator[Difference]:
+    if project.packages.python not in (None, python):
+        yield Difference("python", project.packages.python, python, "the Python 3.11 at hand")
+    for tool in TOOLS:
+        path = shutil.which(tool)
+        reason = "your own copy, of any version" if path else "not on your PATH"
+        yield Difference(tool, "included", path, reason)

@@ -1,0 +1,5 @@
+"""The virtual environment that holds Composer's packages and the team's extra ones."""
+
+from rehearse.runtime.pinned.cache import PinnedEnvironment, pinned_environment
+
+__all__ = ["PinnedEnvironment", "pinned_environment"]

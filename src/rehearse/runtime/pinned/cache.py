@@ -1,0 +1,113 @@
+"""Keeps one environment for each set of inputs, shared by all of a user's projects."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from rehearse.composer.image import PYTHON
+from rehearse.project import Project
+from rehearse.runtime.pinned.install import Installation, install
+from rehearse.runtime.pinned.uv import Uv
+
+UNUSED_DAYS = 30
+
+_LAYOUT = 1
+"""Raise it when a build from the same inputs would come out differently."""
+
+
+@dataclass(frozen=True)
+class PinnedEnvironment:
+    folder: Path
+
+    @property
+    def venv(self) -> Path:
+        return self.folder / "venv"
+
+    @property
+    def python(self) -> Path:
+        return self.venv / "bin" / "python"
+
+    @property
+    def receipt(self) -> Path:
+        """Written last. A folder without it is a build that never finished."""
+        return self.folder / "receipt.json"
+
+    @property
+    def lock(self) -> FileLock:
+        return FileLock(self.folder.with_suffix(".lock"))
+
+    @property
+    def is_ready(self) -> bool:
+        return self.receipt.exists() and self.python.exists()  # its Python may have been removed
+
+    def installation(self) -> Installation:
+        return Installation(**json.loads(self.receipt.read_text()))
+
+
+def pinned_environment(
+    project: Project, announce: Callable[[str], None], *, rebuild: bool = False
+) -> PinnedEnvironment:
+    """The project's environment, built first if need be. `announce` hears of any long step."""
+    environment = PinnedEnvironment(_cache_folder() / _fingerprint(project))
+    if rebuild or not environment.is_ready:
+        if not _is_free(environment):
+            announce("Waiting for another command that is installing the same packages")
+        with environment.lock:
+            if rebuild or not environment.is_ready:
+                packages = project.packages
+                announce(f"Installing the {len(packages.pins)} packages of {packages.image.name}")
+                _build(environment, project)
+        _remove_unused(environment.folder.parent)
+    os.utime(environment.receipt)
+    return environment
+
+
+def _cache_folder() -> Path:
+    folder = Path(os.environ.get("REHEARSE_CACHE_DIR") or user_cache_path("rehearse"))
+    (environments := folder.absolute() / "environments").mkdir(parents=True, exist_ok=True)
+    return environments
+
+
+def _fingerprint(project: Project) -> str:
+    pins, extras = sorted(project.packages.pins.items()), sorted(map(str, project.extras))
+    inputs = json.dumps([_LAYOUT, PYTHON, platform.machine(), pins, extras])
+    return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+
+def _is_free(environment: PinnedEnvironment) -> bool:
+    with suppress(Timeout), environment.lock.acquire(blocking=False):
+        return True
+    return False
+
+
+def _build(environment: PinnedEnvironment, project: Project) -> None:
+    _remove(environment)
+    uv = Uv(environment.venv, project.root)
+    uv.create()
+    installation = install(uv, project.packages, project.extras)
+    draft = environment.receipt.with_suffix(".draft")
+    draft.write_text(json.dumps(asdict(installation)))
+    draft.replace(environment.receipt)
+
+
+def _remove(environment: PinnedEnvironment) -> None:
+    environment.receipt.unlink(missing_ok=True)
+    shutil.rmtree(environment.folder, ignore_errors=True)
+
+
+def _remove_unused(cache: Path) -> None:
+    for other in (PinnedEnvironment(folder) for folder in cache.iterdir() if folder.is_dir()):
+        with suppress(Timeout, FileNotFoundError), other.lock.acquire(blocking=False):
+            last_use = (other.receipt if other.receipt.exists() else other.folder).stat().st_mtime
+            if last_use < time.time() - UNUSED_DAYS * 24 * 3600:
+                _remove(other)
