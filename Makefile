@@ -18,7 +18,7 @@ test: lint
 	$(BIN)/pytest -n 3
 
 test-slow: $(READY)
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n 2 -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -51,12 +51,13 @@ def type_by_name(name: str) -> str:
 def with_right_extension(name: str, image: str) -> str:
     """A wrong extension is replaced. Any other ending, as in `scan.2024`, is part of the name."""
     right = _BY_TYPE[image].extensions.split()
+    name = re.sub(r"(?<=[^/. ])[. ]+$", "", name)
     if _extension(name) in right:
         return name
-    if _extension(name) in _EXTENSIONS or name.endswith("."):
+    if _extension(name) in _EXTENSIONS:
         name = posixpath.splitext(name)[0]
     return name if _extension(name) in right else f"{name}.{right[0]}"
 
 
 def _extension(name: str) -> str:
-    return posixpath.splitext(name)[1][1:].strip().lower()
+    return posixpath.splitext(name)[1][1:].lower()

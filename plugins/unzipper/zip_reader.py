@@ -43,8 +43,12 @@ def read_members(archive: Archive) -> list[Member]:
     if archive.entry.gzipped:
         raise RefusedError("it is stored with Content-Encoding: gzip, which rules out ranged reads")
     try:
-        with zipfile.ZipFile(RangeFile(archive.store, archive.entry)) as directory:
+        with zipfile.ZipFile(file := RangeFile(archive.store, archive.entry)) as directory:
             infos = directory.infolist()
+        # One damaged length makes zipfile pass over the members after it without a word.
+        stated = zipfile._EndRecData(file)[zipfile._ECD_ENTRIES_TOTAL]  # type: ignore[attr-defined]
+        if stated not in (len(infos), len(infos) % 0x10000, 0xFFFF):
+            raise zipfile.BadZipFile
     except (*_DAMAGE, ValueError, NotImplementedError):
         if RangeFile(archive.store, archive.entry).read(2) == b"PK":
             raise RefusedError("it is cut short or damaged; have it sent again") from None

@@ -1,9 +1,11 @@
 """Leads every Python connection to the gateway. Python loads this file as `sitecustomize`.
 
-Proxy variables reach requests, gRPC and curl, but not aiohttp (which every deferrable operator
-uses), urllib3, smtplib or a plain socket. So a look-up or a connection for an outside host asks
-the gateway for the loopback port that acts as that host. This prevents accidents; it is no
-sandbox. It runs in any Python that a task starts, so it keeps to old syntax and cheap imports.
+Proxy variables serve gRPC and programs such as curl. But aiohttp (which deferrable operators
+use), urllib3 and smtplib ignore them, and httplib2 fails on them. So Python does not see them:
+a look-up or a connection for an outside host asks the gateway for the loopback port that acts as
+that host. This prevents accidents; it is no sandbox.
+
+It runs in any Python that a task starts, so it keeps to cheap imports.
 """
 
 from __future__ import annotations
@@ -50,6 +52,9 @@ class Guard:
                 named["env"] = {**self._ambient, **named["env"]}
             _popen(process, *rest, **named)
 
+        for name in self._ambient:
+            if name.lower() in ("http_proxy", "https_proxy"):
+                os.putenv(name, os.environ.pop(name))  # still there for C code and children
         socket.getaddrinfo = getaddrinfo
         subprocess.Popen.__init__ = popen  # type: ignore[method-assign, assignment]
         for name in ("connect", "connect_ex"):

@@ -16,7 +16,7 @@ from .versions import AIRFLOW
 
 
 def rehearse(order: Order, reporter: Reporter, logs: Path) -> str:
-    AIRFLOW.prepare(order.secrets)
+    reporter.mask.airflows_own = AIRFLOW.redact
     _seed(order)
     dags = load_dags(order.dag_id, reporter)
     _create_run(dags[order.dag_id], order)

@@ -7,17 +7,18 @@ import re
 import tempfile
 import threading
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-_SHORTEST_SECRET = 4
+from .masking import Masker
+
 _LONGEST_CAUSE = 4000
 _FRAME = re.compile(r'File "(?P<path>[^"]+)", line (?P<line>\d+)(?:, in (?P<function>.+))?\n(.*)')
 
 
 class Reporter:
-    def __init__(self, gcs: Path, sources: Mapping[str, str], secrets: Iterable[str]) -> None:
+    def __init__(self, gcs: Path, sources: Mapping[str, str], mask: Masker) -> None:
         # The pipe to the tool moves off standard output, where anything may be printed.
         self._pipe = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(2, 1)
@@ -25,7 +26,7 @@ class Reporter:
         self._among_threads = threading.Lock()
         self._gcs = gcs
         self._sources = sources
-        self._secrets = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len)
+        self.mask = mask
 
     def send(self, event: str, **fields: Any) -> None:
         line = json.dumps({"event": event, **fields})
@@ -48,21 +49,16 @@ class Reporter:
                 "path": source,
                 "line": int(frame["line"]),
                 "function": frame["function"] or "<module>",
-                "source": self.redact(frame[4].strip()),
+                "source": self.mask(frame[4].strip()),
             }
             for frame in _FRAME.finditer(report)
             if (source := self.source_of(frame["path"]))
         ]
-        cause = self.redact(f"{about}: {cause}" if about else cause)
+        cause = self.mask(f"{about}: {cause}" if about else cause)
         self.send("failure", task=task, cause=cause[:_LONGEST_CAUSE], frames=frames)
 
     def source_of(self, path: str) -> str | None:
         return self._sources.get(path.removeprefix(f"{self._gcs}/"))
-
-    def redact(self, text: str) -> str:
-        for secret in reversed(self._secrets):
-            text = text.replace(secret, "***")
-        return text.encode(errors="replace").decode()
 
 
 def _after_last_frame(report: str) -> str:

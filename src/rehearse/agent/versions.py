@@ -1,9 +1,10 @@
 """All that differs between Airflow 2 and Airflow 3. Each class imports its own Airflow's parts."""
 
 import logging
+import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
@@ -20,10 +21,7 @@ class Airflow(ABC):
     """`dag` and `task` are the user's objects; `ti` is a task instance from the database."""
 
     ParamError: type[Exception]
-
-    @abstractmethod
-    def prepare(self, secrets: Iterable[str]) -> None:
-        """Sets this process up as Composer's would be, and masks the secrets in its logs."""
+    redact: Callable[[str], str]
 
     @abstractmethod
     def empty_bag(self, folder: Path) -> Any: ...
@@ -42,10 +40,6 @@ class Airflow(ABC):
     @abstractmethod
     def warm_up(self) -> None:
         """Loads once what every forked task would otherwise load for itself."""
-
-    @abstractmethod
-    def log_as_task(self) -> None:
-        """Sends all that a forked task logs or prints through Airflow's masking."""
 
     @abstractmethod
     def execute(self, ti: Any, task: Any) -> BaseException | None:
@@ -82,19 +76,19 @@ class Airflow(ABC):
 class Airflow2(Airflow):
     def __init__(self) -> None:
         from airflow.exceptions import ParamValidationError
+        from airflow.utils.log.secrets_masker import redact
 
-        self.ParamError = ParamValidationError
-
-    def prepare(self, secrets: Iterable[str]) -> None:
-        from airflow.utils.log.secrets_masker import mask_secret
-
+        self.ParamError, self.redact = ParamValidationError, redact
+        settings.MASK_SECRETS_IN_LOGS = True
         # Composer searches the dags folder ahead of its config and plugins folders.
         sys.path.remove(settings.DAGS_FOLDER)
         config = str(Path(settings.AIRFLOW_HOME, "config"))
         sys.path.insert(sys.path.index(config), settings.DAGS_FOLDER)
-        settings.MASK_SECRETS_IN_LOGS = True
-        for secret in secrets:
-            mask_secret(secret)
+        # Every record goes to standard output, which a task points at its own log file.
+        handler = logging.StreamHandler(sys.stdout)
+        handler.setFormatter(logging.Formatter(settings.LOG_FORMAT))
+        logging.getLogger().handlers = [handler]
+        logging.getLogger("airflow.task").handlers = []
 
     def empty_bag(self, folder: Path) -> Any:
         from airflow.models import DagBag
@@ -130,19 +124,6 @@ class Airflow2(Airflow):
         plugins_manager.integrate_macros_plugins()
         get_listener_manager()
 
-    def log_as_task(self) -> None:
-        from airflow.utils.log.logging_mixin import StreamLogWriter
-        from airflow.utils.log.secrets_masker import _secrets_masker
-
-        handler = logging.StreamHandler(sys.stdout)
-        handler.setFormatter(logging.Formatter(settings.LOG_FORMAT))
-        handler.addFilter(_secrets_masker())
-        logging.getLogger().handlers = [handler]
-        task_log = logging.getLogger("airflow.task")
-        task_log.handlers = []
-        sys.stdout = StreamLogWriter(task_log, logging.INFO)
-        sys.stderr = StreamLogWriter(task_log, logging.WARNING)
-
     def execute(self, ti: Any, task: Any) -> BaseException | None:
         try:
             # The scheduler has counted the slots. Counting again here would race with it.
@@ -165,16 +146,10 @@ class Airflow3(Airflow):
     _BUNDLE = "dags-folder"
 
     def __init__(self) -> None:
+        from airflow.sdk._shared.secrets_masker import redact
         from airflow.sdk.exceptions import ParamValidationError
 
-        self.ParamError = ParamValidationError
-        self._secrets: list[str] = []
-
-    def prepare(self, secrets: Iterable[str]) -> None:
-        from airflow.sdk.log import mask_secret
-
-        for secret in secrets:
-            mask_secret(secret)
+        self.ParamError, self.redact = ParamValidationError, redact
 
     def empty_bag(self, folder: Path) -> Any:
         from airflow.dag_processing.dagbag import BundleDagBag
@@ -221,10 +196,8 @@ class Airflow3(Airflow):
         from airflow.sdk.execution_time.supervisor import in_process_api_server
 
         import_module("airflow.sdk.execution_time.task_runner")
-        _ = in_process_api_server().app  # its thread starts later, in the fork
-
-    def log_as_task(self) -> None:
-        pass
+        # Building the API's routes takes seconds. Its thread starts later, in the fork.
+        in_process_api_server().app._cadwyn_initialize()
 
     def execute(self, ti: Any, task: Any) -> BaseException | None:
         from airflow.sdk.execution_time.supervisor import run_task_in_process
@@ -235,7 +208,21 @@ class Airflow3(Airflow):
 
     @contextmanager
     def trigger(self, row: Any, ti: Any) -> Iterator[Any]:
-        yield self._instantiate(row)
+        import psutil
+        import structlog
+        from airflow.sdk.execution_time import supervisor
+
+        # A trigger reads connections through a supervisor, as a task does.
+        kind = supervisor.InProcessTestSupervisor
+        process = {"pid": os.getpid(), "process": psutil.Process()}
+        own = kind(
+            id=ti.id, **process, process_log=structlog.get_logger(), client=kind._api_client()
+        )
+        own.comms = supervisor.InProcessSupervisorComms(supervisor=own)
+        with supervisor.set_supervisor_comms(own.comms):
+            trigger = self._instantiate(row)
+            trigger.task_instance = self._for_sdk(ti)
+            yield trigger
 
     def _for_sdk(self, ti: Any) -> Any:
         from airflow.sdk.api.datamodels._generated import TaskInstance

@@ -63,14 +63,16 @@ class Job:
 
 def run_task(job: Job) -> None:
     _take_over_output(job)
-    if error := AIRFLOW.execute(job.instance(), job.task):
+    error = AIRFLOW.execute(job.instance(), job.task)
+    if error and str(error) != "Trigger failure":  # the trigger has reported the real cause
         job.reporter.failure(job.name, error)
 
 
 def run_trigger(job: Job) -> None:
     _take_over_output(job)
     ti = job.instance()
-    limit = ti.trigger_timeout and (ti.trigger_timeout - datetime.now(UTC)).total_seconds()
+    deadline = ti.trigger_timeout and ti.trigger_timeout.replace(tzinfo=UTC)  # naive in Airflow 2
+    limit = deadline and (deadline - datetime.now(UTC)).total_seconds()
     try:
         with create_session() as session:
             row = session.get(Trigger, ti.trigger_id)
@@ -78,6 +80,7 @@ def run_trigger(job: Job) -> None:
             event = asyncio.run(_first_event(trigger, limit))
     except Exception as error:
         log.exception("The trigger failed")
+        job.reporter.failure(job.name, error)
         Trigger.submit_failure(ti.trigger_id, error)
     else:
         if event is None:
@@ -105,7 +108,6 @@ def _take_over_output(job: Job) -> None:
     with job.log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    AIRFLOW.log_as_task()
     logging.getLogger().addHandler(_ToTerminal(job))
 
 
@@ -120,7 +122,7 @@ class _ToTerminal(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         reporter, task = self._job.reporter, self._job.name
         if getattr(record, "show", None) is True:
-            reporter.send("message", task=task, text=reporter.redact(record.getMessage()))
+            reporter.send("message", task=task, text=reporter.mask(record.getMessage()))
         match getattr(record, "progress", None):
             case (int() | float() as done, int() | float() as total):
                 if time.monotonic() - self._last_progress > _PROGRESS_SECONDS:

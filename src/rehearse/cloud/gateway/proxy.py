@@ -5,7 +5,7 @@ there is none.
 """
 
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from rehearse.cloud.gateway.outside import company_proxy, open_proxy, proxy_headers
 from rehearse.cloud.gateway.policy import Way
@@ -25,6 +25,9 @@ class _Request:
     def parse(cls, head: bytes) -> "_Request":
         line, *headers = head.decode("latin-1").strip().split("\r\n")
         method, target, *_ = line.split(" ")
+        if target.startswith("/"):  # the guard sent it here, and its client knows of no proxy
+            hosts = (header[5:].strip() for header in headers if header.lower().startswith("host:"))
+            target = f"http://{next(hosts, '')}{target}"
         address = urlsplit(target if "://" in target else f"//{target}")
         if not address.hostname:
             raise ValueError(target)
@@ -40,7 +43,10 @@ async def serve_proxy(switchboard: Switchboard, client: Connection) -> None:
         return
     try:
         if request.method == "LOCATE":
-            writer.write(b"%d\n" % await switchboard.local_port(request.host, request.port))
+            own_port = writer.get_extra_info("sockname")[1]
+            plain = request.port == 80 and _company_proxy(switchboard, request)
+            port = own_port if plain else await switchboard.local_port(request.host, request.port)
+            writer.write(b"%d\n" % port)
         elif request.method == "CONNECT":
             far = await switchboard.connect(request.host, request.port)
             writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
@@ -57,11 +63,16 @@ async def serve_proxy(switchboard: Switchboard, client: Connection) -> None:
             pass
 
 
+def _company_proxy(switchboard: Switchboard, request: _Request) -> SplitResult | None:
+    """Plain HTTP goes to a company's proxy as it is, since many open no tunnel to port 80."""
+    allowed = switchboard.policy.way(request.host, request.port) is Way.OUT
+    return company_proxy(request.host, 80) if allowed else None
+
+
 async def _pass_on(switchboard: Switchboard, request: _Request) -> Connection:
     """One request a connection, since a client may aim its next one at another host."""
     kept = [h for h in request.headers if not h.lower().startswith(("proxy-", "connection:"))]
-    allowed = switchboard.policy.way(request.host, request.port) is Way.OUT
-    if allowed and (proxy := company_proxy(request.host, 80)):
+    if proxy := _company_proxy(switchboard, request):
         far = await switchboard.reach(request.host, open_proxy(proxy))
         target, kept = request.target, kept + proxy_headers(proxy)
     else:

@@ -1,0 +1,74 @@
+import os
+import runpy
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from rehearse.cloud.serving import in_background
+from rehearse.cloud.storage.service import StorageSite, serve_storage
+from tests.support.projects import REPOSITORY, Project
+from tests.support.storage import google_client
+
+GUARD = Path(__file__).parent / "support" / "guard"
+NOWHERE = "127.0.0.1:9"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Runs before any of Google's clients is used, in every worker."""
+    scratch = tempfile.mkdtemp()
+    config.add_cleanup(lambda: shutil.rmtree(scratch))
+    os.environ.update(
+        dict.fromkeys(["GCE_METADATA_HOST", "GCE_METADATA_ROOT", "GCE_METADATA_IP"], NOWHERE),
+        grpc_proxy=f"http://{NOWHERE}",
+        CLOUDSDK_CONFIG=scratch,
+        OUTSIDE_CONNECTIONS=f"{scratch}/outside",
+        PYTHONPATH=str(GUARD),
+    )
+    for name in ("GOOGLE_APPLICATION_CREDENTIALS", "STORAGE_EMULATOR_HOST", "FORCE_COLOR"):
+        os.environ.pop(name, None)
+    runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+
+@pytest.fixture(autouse=True)
+def no_outside_connection():
+    yield
+    record = Path(os.environ["OUTSIDE_CONNECTIONS"])
+    hosts = record.read_text() if record.exists() else ""
+    record.unlink(missing_ok=True)
+    assert not hosts, "the test tried to leave this machine"
+
+
+@pytest.fixture
+def endpoint(tmp_path):
+    with in_background(serve_storage(StorageSite(tmp_path / "store"))) as address:
+        yield address
+
+
+@pytest.fixture
+def client(endpoint):
+    return google_client(endpoint)
+
+
+@pytest.fixture
+def bucket(client):
+    return client.create_bucket("photos")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty project on this repository's pins."""
+    return Project(tmp_path / "project", REPOSITORY / "requirements-composer.txt")
+
+
+@pytest.fixture(params=["airflow2", pytest.param("airflow3", marks=pytest.mark.slow)])
+def either_airflow(request, project):
+    """The `project`, once on each major version of Airflow."""
+    if request.param == "airflow3":
+        shutil.copy(REPOSITORY / "tests/airflow3/requirements-composer.txt", project.root)
+    return request.param

@@ -1,0 +1,80 @@
+"""The example DAG and its operators, through the real command."""
+
+import json
+
+import pytest
+
+from tests.support.archives import JPEG, archive
+
+pytestmark = pytest.mark.usefixtures("either_airflow")
+
+
+@pytest.fixture(autouse=True)
+def repository(project):
+    project.copy_from_repository("dags", "plugins", "rehearse.toml")
+
+
+def test_the_demo_and_a_second_run_that_changes_nothing(project):
+    project.copy_from_repository("sample-data")
+    run = project.succeeds("unzip_images")
+    assert set(run.states.values()) == {"success"}
+    assert project.objects("gs://images/birds") == [
+        f"gs://images/birds/{name}"
+        for name in ("heron.jpg", "kingfisher.png", "robin-2.jpg", "robin.jpg")
+    ]
+    assert "gs://images/flowers/tulip.png  (was Copy of tulip.png)" in run.task("list")["messages"]
+    blobs = set(project.root.glob(".rehearse/storage/blobs/*/*"))
+    again = project.succeeds("unzip_images")
+    assert set(project.root.glob(".rehearse/storage/blobs/*/*")) == blobs
+    assert again.task("list")["messages"] == run.task("list")["messages"]
+
+
+def test_a_truncated_archive_fails_alone(project):
+    for number in range(9):
+        project.write(f"sample-data/other/{{{{ {number} }}}}.zip", archive({"a.png": JPEG}))
+    project.write("sample-data/other/cut.zip", archive({"b.jpg": JPEG})[:-30])
+    conf = json.dumps({"source": "gs://other", "destination": "gs://images/batch"})
+    run = project.run("unzip_images", "--conf", conf)
+    assert run.code == 1
+    green = ["find", *(f"unzip[{index}]" for index in range(7)), "rename"]
+    assert run.states == dict.fromkeys(green, "success") | {"list": "failed"}
+    assert run.task("list")["attempts"] == 1
+    assert "Refused gs://other/cut.zip: it is cut short" in run.task("list")["cause"]
+    assert len(project.objects("gs://images/batch/*/a.jpg")) == 9
+
+
+def test_a_source_that_matches_nothing_is_an_error(project):
+    run = project.run("unzip_images", "--conf", '{"source": "gs://images/*.zip"}')
+    assert (run.code, run.task("find")["attempts"]) == (1, 1)
+    assert "No archive matches gs://images/*.zip" in run.task("find")["cause"]
+
+
+def test_the_operator_alone_and_the_dags_settings(project):
+    project.write("sample-data/inbox/good.zip", archive({"a.jpg": JPEG}))
+    project.write("sample-data/inbox/bad.zip", b"text")
+    project.write(
+        "rehearse.toml",
+        "[local]\nbuckets = ['images']\n[connections]\nmine = 'google-cloud-platform://'",
+    )
+    project.dag(
+        """
+        from operators.unzip import UnzipOperator
+        options = {"destination": "gs://images/{{ ds }}", "gcp_conn_id": "mine",
+                   "impersonation_chain": ["unzip@project.iam.gserviceaccount.com"]}
+        good = UnzipOperator(task_id="good", source="gs://inbox/good.zip", **options)
+        UnzipOperator(task_id="bad", source="gs://inbox/bad.zip", retries=2, **options)
+        @task
+        def look(summary):
+            import runpy
+            dag = runpy.run_path(Path(__file__).with_name("unzip_images.py"))["find"].dag
+            (DATA / "seen").write_text(json.dumps(
+                [summary, dag.doc_md.splitlines()[0], dag.get_task("unzip").retries,
+                 type(dag.timetable).__name__]))
+        look(good.output)
+        """
+    )
+    run = project.run("example", "--date", "2024-05-01")
+    summary = {"archives": 1, "written": 1, "refused": 0}
+    assert project.saved("seen") == [summary, "# Unzip images", 2, "NullTimetable"]
+    assert project.objects("gs://images/2024-05-01/good") == ["gs://images/2024-05-01/good/a.jpg"]
+    assert (run.task("bad")["state"], run.task("bad")["attempts"]) == ("failed", 1)

@@ -1,0 +1,86 @@
+import sqlite3
+import time
+from contextlib import closing
+
+import requests
+
+from tests.support.projects import command
+from tests.support.storage import google_client, put, server_process
+
+
+def test_files_go_in_around_and_out(project):
+    project.write("pics/a.txt", "A")
+    project.write("pics/deep/b [1].txt", "B")
+    storage = lambda *arguments: project.rehearse("storage", *arguments)  # noqa: E731
+    assert storage("cp", "-r", "pics", "gs://new").code == 0
+    assert storage("ls", "gs://new/pics").stdout == "gs://new/pics/a.txt\ngs://new/pics/deep/\n"
+    assert storage("ls", "gs://new/p*").stdout == "gs://new/pics/\n"
+    assert storage("cat", "gs://new/pics/deep/b [1].txt", "gs://new/**/a.*").stdout == "BA"
+    storage("cp", "gs://new/pics/a.txt", "gs://new/copy.txt")
+    storage("cp", "gs://new/**.txt", "flat")
+    assert (project.root / "flat/copy.txt").read_text() == "A"
+    storage("cp", "-r", "gs://new/pics", "back")
+    assert (project.root / "back/deep/b [1].txt").read_text() == "B"
+    refused = storage("rm", "gs://new/pics")
+    assert (refused.code, "Add --recursive" in refused.stderr) == (2, True)
+    assert storage("rm", "-r", "gs://new/pics").stderr == "Deleted 2 objects.\n"
+    assert project.objects("gs://new") == ["gs://new/copy.txt"]
+    storage("rm", "-r", "gs://new")
+    assert "gs://new/" not in storage("ls").stdout
+
+
+def test_mistakes_name_the_next_step(project):
+    project.write("sample-data/inbox/a.txt", "A")
+    for arguments, code, advice in [
+        (["ls", "gs://inbx"], 1, "Did you mean inbox?"),
+        (["cat", "gs://inbox/b.txt"], 1, "Nothing matches gs://inbox/b.txt"),
+        (["ls", "inbox"], 2, "gs://bucket/path"),
+        (["cp", "absent.txt", "gs://inbox"], 1, "absent.txt does not exist"),
+        (["cp", "rehearse.toml", "gs://No Good/"], 2, "is not a bucket name"),
+    ]:
+        result = project.rehearse("storage", *arguments)
+        assert (result.code, advice in result.stderr) == (code, True), result.text
+
+
+def test_object_names_neither_escape_a_folder_nor_steer_the_terminal(tmp_path):
+    with server_process(tmp_path / "store") as (_, endpoint):
+        bucket = google_client(endpoint).create_bucket("odd")
+        put(bucket, "../../escaped")
+        put(bucket, "\x1b[2J[red]")
+    options = ["--dir", tmp_path / "store"]
+    assert (
+        r"gs://odd/\x1b[2J[red]"
+        in command("rehearse", "storage", "ls", "gs://odd", *options).stdout
+    )
+    copied = command("rehearse", "storage", "cp", "-r", "gs://odd", tmp_path / "a/b/c", *options)
+    assert (copied.code, list(tmp_path.rglob("escaped"))) == (1, [])
+
+
+def test_sample_data_loads_once_and_never_over_a_users_object(project):
+    for name in ("edited", "deleted", "replaced", ".gitkeep"):
+        project.write(f"sample-data/inbox/{name}", "1")
+    project.rehearse("storage", "rm", "gs://inbox/deleted")
+    project.rehearse("storage", "cp", project.write("mine", "mine"), "gs://inbox/replaced")
+    for name in ("edited", "replaced", "added"):
+        project.write(f"sample-data/inbox/{name}", "22")
+    (project.root / "sample-data/inbox/deleted").touch()
+    names = ["gs://inbox/added", "gs://inbox/edited", "gs://inbox/replaced"]
+    assert project.objects("gs://inbox") == names
+    assert project.rehearse("storage", "cat", *names).stdout == "2222mine"
+
+
+def test_serve_adds_latency_and_names_a_taken_port(tmp_path):
+    with server_process(tmp_path, "--latency", "200") as (_, endpoint):
+        started = time.monotonic()
+        assert requests.get(f"{endpoint}/storage/v1/b").json() == {"kind": "storage#buckets"}
+        assert time.monotonic() - started >= 0.2
+        port = endpoint.rpartition(":")[2]
+        second = command("rehearse", "storage", "serve", "--port", port, cwd=tmp_path)
+    assert (second.code, f"Port {port} cannot be used" in second.stderr) == (2, True)
+
+
+def test_a_store_from_a_later_release_is_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "index.sqlite")) as index:
+        index.execute("PRAGMA user_version = 2")
+    result = command("rehearse", "storage", "ls", "--dir", tmp_path)
+    assert (result.code, "Upgrade Rehearse" in result.stderr) == (2, True)

@@ -1,0 +1,134 @@
+"""Projects on disk, and the real commands run in them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent, indent
+
+REPOSITORY = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+_DAG = """\
+import datetime, json, logging, os, sys, time
+from pathlib import Path
+from airflow import DAG
+from airflow.decorators import task
+from airflow.operators.bash import BashOperator
+
+DATA = Path(os.environ["DAGS_FOLDER"]).parent / "data"
+
+with DAG("{dag_id}", schedule=None, start_date=datetime.datetime(2024, 1, 1), {options}):
+{body}
+"""
+
+
+@dataclass
+class Result:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def text(self):
+        return self.stdout + self.stderr
+
+    @property
+    def json(self):
+        assert self.stdout.startswith(("{", "[")), self.text
+        return json.loads(self.stdout)
+
+    @property
+    def states(self):
+        return {task["task"]: task["state"] for task in self.json["tasks"]}
+
+    def task(self, name):
+        return next(task for task in self.json["tasks"] if task["task"] == name)
+
+    def log(self, name):
+        return Path(self.task(name)["log"]).read_text()
+
+
+def command(name, *arguments, cwd=None, env=None):
+    done = subprocess.run(
+        [BIN / name, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Project:
+    def __init__(self, root, pins):
+        self.root = root
+        self.data = root / ".rehearse" / "data"
+        self.env = {}
+        self.write("rehearse.toml", "format = 1\n")
+        shutil.copy(pins, root / "requirements-composer.txt")
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+        return path
+
+    def dag(self, body, dag_id="example", options=""):
+        text = _DAG.format(dag_id=dag_id, options=options, body=indent(dedent(body), "    "))
+        return self.write(f"dags/{dag_id}.py", text)
+
+    def copy_from_repository(self, *names):
+        for name in names:
+            copy = shutil.copytree if (REPOSITORY / name).is_dir() else shutil.copy
+            copy(REPOSITORY / name, self.root / name)
+
+    def rehearse(self, *arguments):
+        return command("rehearse", *arguments, cwd=self.root, env=self.env)
+
+    def run(self, dag_id="example", *arguments):
+        return self.rehearse("run", dag_id, "--json", *arguments)
+
+    def succeeds(self, dag_id="example", *arguments):
+        run = self.run(dag_id, *arguments)
+        causes = [task["cause"] for task in run.json["tasks"]] + run.json["errors"]
+        assert run.code == 0, [*filter(None, causes)]
+        return run
+
+    def saved(self, name):
+        """What a task wrote to the data folder as JSON."""
+        return json.loads((self.data / name).read_text())
+
+    def objects(self, address):
+        listed = self.rehearse("storage", "ls", "--recursive", "--json", address).json
+        return [entry["address"] for entry in listed]
+
+    @contextmanager
+    def started(self, *arguments):
+        with subprocess.Popen(
+            [BIN / "rehearse", *arguments],
+            cwd=self.root,
+            env=os.environ | self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()

@@ -1,0 +1,35 @@
+"""Google's client, and the storage server as a process of its own."""
+
+import subprocess
+from contextlib import contextmanager
+
+from google.auth.credentials import AnonymousCredentials
+from google.cloud.storage import Client
+
+from tests.support.projects import BIN
+
+
+def google_client(endpoint):
+    return Client("test", AnonymousCredentials(), client_options={"api_endpoint": endpoint})
+
+
+def put(bucket, name, data=b"data", **properties):
+    blob = bucket.blob(name)
+    for key, value in properties.items():
+        setattr(blob, key, value)
+    blob.upload_from_string(data, content_type=blob.content_type)
+    return blob
+
+
+def names(bucket, **options):
+    return [blob.name for blob in bucket.list_blobs(**options)]
+
+
+@contextmanager
+def server_process(folder, *options):
+    arguments = [BIN / "rehearse", "storage", "serve", "--port", "0", "--dir", folder, *options]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip().partition("=")[2]
+        finally:
+            process.kill()

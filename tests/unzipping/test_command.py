@@ -1,0 +1,35 @@
+from tests.support.archives import JPEG, archive
+from tests.support.projects import command
+from tests.support.storage import names, put
+
+
+def test_the_job_without_airflow_from_a_folder_into_a_bucket(tmp_path, endpoint, bucket):
+    (tmp_path / "a.zip").write_bytes(archive({"my cat.png": JPEG}))
+
+    def unzipper(*arguments):
+        return command(
+            "unzipper", *arguments, cwd=tmp_path, env={"STORAGE_EMULATOR_HOST": endpoint}
+        )
+
+    assert unzipper("extract", "*.zip", "gs://photos/out").code == 0
+    assert unzipper("rename", "gs://photos/out", "--rule", " ", "_", "--json").json == {
+        "renamed": 1
+    }
+    listed = unzipper("list", "gs://photos/out")
+    assert listed.stdout.startswith("gs://photos/out/a/my_cat.jpg  (was my cat.png)\n")
+    assert bucket.get_blob("out/a/my_cat.jpg").content_type == "image/jpeg"
+
+    put(bucket, "in/bad\x1b[2J.zip", b"not a zip")
+    refused = unzipper("extract", "gs://photos/in", "local")
+    assert refused.code == 1
+    assert refused.stderr == "Refused gs://photos/in/bad\\x1b[2J.zip: it is not a zip archive\n"
+
+    for arguments, cause in [
+        (["extract", "gs://absent/*.zip", "local"], "The bucket absent does not exist"),
+        (["extract", "a.zip", "gs://absent"], "The bucket absent does not exist"),
+        (["extract", "s3://photos", "local"], "neither a gs:// address nor a local path"),
+        (["list", "gs://photos/other"], "Run `extract` first"),
+    ]:
+        failed = unzipper(*arguments)
+        assert (failed.code, cause in failed.stderr) == (1, True), failed.text
+    assert names(bucket, prefix="other") == []
