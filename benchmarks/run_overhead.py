@@ -15,13 +15,8 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rehearse.cloud.offline import offline_cloud
-from rehearse.cloud.serving import in_background
 from rehearse.project import Project, load_project
-from rehearse.runtime.database import create_database
-from rehearse.runtime.pinned import pinned_environment
-from rehearse.runtime.settings import task_variables
-from rehearse.runtime.workspace import new_workspace
+from rehearse.runtime.stage import set_stage
 
 ROUNDS = 7
 TARGET_SECONDS = 1.5
@@ -48,16 +43,11 @@ def timed(command: Sequence[str], project: Project, env: Mapping[str, str] | Non
 
 
 def measure(project: Project) -> dict[str, list[float]]:
-    environment = pinned_environment(project, print)
-    with (
-        new_workspace(project) as workspace,
-        in_background(offline_cloud(project, workspace.folder, print)) as wiring,
-    ):
-        create_database(environment, workspace, print)
-        env = task_variables(project, environment, workspace, wiring.variables)
+    with set_stage(project, docker=False, announce=print, notify=print) as stage:
+        env = stage.variables
         env |= {f"AIRFLOW_VAR_{key.upper()}": v for key, v in project.values.variables.items()}
         env["AIRFLOW_CONN_GOOGLE_CLOUD_DEFAULT"] = "google-cloud-platform://"
-        airflow = [str(environment.python.with_name("airflow")), "dags", "test", "unzip_images"]
+        airflow = [f"{stage.runtime.name}/bin/airflow", "dags", "test", "unzip_images"]
         rounds = [
             (timed([REHEARSE, "run", "unzip_images"], project), timed(airflow, project, env))
             for _ in range(1 + ROUNDS)

@@ -129,7 +129,7 @@ def test_a_killed_build_is_redone_and_two_at_once_share_one(project, index):
 
 def test_an_environment_unused_for_a_month_is_removed(project, index):
     old = Path(project.rehearse("parity", "--json").json["environment"])
-    os.utime(old.with_name("receipt.json"), (0, 0))
+    os.utime(old / "receipt.json", (0, 0))
     project.write("requirements.txt", "user>=2")
     new = Path(project.rehearse("parity", "--json").json["environment"])
     assert (old.exists(), new.exists()) == (False, True)

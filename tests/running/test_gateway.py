@@ -78,9 +78,9 @@ def test_every_kind_of_client_is_refused_at_once_and_told_the_way_on(project):
     )
     run = project.rehearse("run", "example")
     errors = project.saved("errors")
-    assert (run.code, len(errors)) == (1, 10)
+    assert (run.code, len(errors), run.stdout.count("Or run with --cloud.")) == (1, 10, 2)
     for host in [*errors, "curl.example.test"]:
-        advice = f'allow_hosts = ["{host}"] under [local] in rehearse.toml, or run with --cloud'
+        advice = f'allow_hosts = ["{host}"] under [local] in rehearse.toml.'
         assert run.stdout.count(advice) == 1
         assert host in {"curl.example.test", "grpc.example.test"} or advice in errors[host]
 

@@ -18,9 +18,9 @@ class Order:
     conf: dict[str, Any]
     date: str | None
     parallelism: int
-    variables: dict[str, str]
-    connections: dict[str, str | dict[str, Any]]
-    pools: dict[str, int]
+    values: dict[str, Any]
+    """The arguments of `seed`."""
+
     secrets: list[str]
     sources: dict[str, str]
     """The repository's file for each name in Composer's bucket."""

@@ -4,9 +4,11 @@ import sys
 
 import typer
 
-from rehearse.cli import parity, run, storage
+from rehearse.cli import cluster, parity, run, storage, test
 from rehearse.cli.terminal import show_error
 from rehearse.errors import RehearseError
+
+_PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app = typer.Typer(
     help="Run Cloud Composer DAGs, unchanged, on a laptop and in CI.",
@@ -15,6 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command("test", context_settings=_PASS_THROUGH)(test.run_tests)
+for command in (cluster.up, cluster.down, cluster.status, cluster.logs, cluster.shell):
+    app.command()(command)
+app.command(context_settings=_PASS_THROUGH, add_help_option=False)(cluster.airflow)
 app.command()(parity.parity)
 app.add_typer(storage.app, name="storage")
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from rehearse.cli.terminal import JsonFlag, long_steps, out, plain, show_json
+from rehearse.cli.options import DockerFlag, JsonFlag
+from rehearse.cli.terminal import long_steps, out, plain, show_json
 from rehearse.project import load_project
 
 if TYPE_CHECKING:
@@ -16,16 +17,17 @@ def parity(
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Install the packages afresh first.")
     ] = False,
+    docker: DockerFlag = None,
     json: JsonFlag = False,
 ) -> None:
     """Show every known difference between this machine and Composer."""
+    from rehearse.runtime.choice import runtime_for
     from rehearse.runtime.parity import compare
-    from rehearse.runtime.pinned import pinned_environment
 
     project = load_project()
     with long_steps() as announce:
-        environment = pinned_environment(project, announce, rebuild=rebuild)
-    (show_json if json else _show)(compare(project, environment))
+        runtime = runtime_for(project, docker, announce, rebuild=rebuild)
+    (show_json if json else _show)(compare(project, runtime))
 
 
 def _show(report: "Parity") -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from rehearse.cli.terminal import JsonFlag, err, out, show_json
+from rehearse.cli.options import CloudFlag, DockerFlag, JsonFlag, open_project
+from rehearse.cli.terminal import err, out, show_json
 from rehearse.errors import UsageError
-from rehearse.project import load_project
 
 
 def run(
@@ -22,15 +22,18 @@ def run(
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Print each task's log when it ends.")
     ] = False,
+    docker: DockerFlag = None,
+    cloud: CloudFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Run one DAG now, in Composer's packages, against the local stand-ins."""
     from rehearse.cli.run_view import RunView, show_outcome
     from rehearse.runtime.run import RunRequest, run_dag
 
-    request = RunRequest(dag, _conf(conf), _date(date) if date else None)
+    request = RunRequest(dag, _conf(conf), _date(date) if date else None, docker)
+    project = open_project(cloud=cloud)
     with RunView(err if json else out, verbose=verbose) as view:
-        outcome = run_dag(load_project(), request, view)
+        outcome = run_dag(project, request, view)
     (show_json if json else show_outcome)(outcome)
     raise typer.Exit(0 if outcome.state == "success" else 1)
 

@@ -82,10 +82,12 @@ def show_outcome(outcome: Outcome) -> None:
                 out.print(plain(f"  Log: {nearby(task.log)}"))
     for refusal in outcome.refusals:
         out.print(plain(f"\n{refusal.message}", "yellow"))
+    if outcome.advice:
+        out.print(plain(f"\n{outcome.advice}", "yellow"))
     verb = "succeeded" if outcome.state == "success" else "failed"
     out.print(
         plain(f"\n{outcome.dag_id} {verb} in {outcome.seconds:.1f} s.", _STYLES[outcome.state]),
-        plain(f"Logs: {nearby(outcome.logs)}", "dim"),
+        plain(f"Logs: {outcome.logs and nearby(outcome.logs)}", "dim"),
     )
 
 

@@ -3,14 +3,16 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.filesize import decimal
 
-from rehearse.cli.terminal import JsonFlag, err, long_steps, out, plain, printable, show_json
+from rehearse.cli.options import JsonFlag
+from rehearse.cli.terminal import err, long_steps, out, plain, printable, show_json
+from rehearse.errors import UsageError
 
 if TYPE_CHECKING:
     from rehearse.cloud.storage.client import Buckets
@@ -85,8 +87,11 @@ def serve(
     """Serve the storage alone, for any of Google's clients, until Ctrl-C."""
     from rehearse.cloud.serving import in_background
     from rehearse.cloud.storage.service import StorageSite, serve_storage
+    from rehearse.runtime.docker.storage import cluster_storage
 
     site = StorageSite.here(folder)
+    if not folder and (elsewhere := cluster_storage(site.folder.parent)):
+        raise UsageError(f"The cluster serves this storage already.\nUse http://{elsewhere}")
     with in_background(serve_storage(site, port, latency / 1000)) as address:
         out.print(plain(f"export STORAGE_EMULATOR_HOST={address}"))
         err.print(plain(f"Serving {site.folder}. Stop with Ctrl-C."))
@@ -99,7 +104,10 @@ def _buckets(folder: Path | None) -> Iterator["Buckets"]:
     from rehearse.cloud.serving import in_background
     from rehearse.cloud.storage.client import connect
     from rehearse.cloud.storage.service import StorageSite, serve_storage
+    from rehearse.runtime.docker.storage import cluster_storage
 
     site = StorageSite.here(folder)
-    with in_background(serve_storage(site)) as address, connect(address) as buckets:
+    elsewhere = None if folder else cluster_storage(site.folder.parent)
+    server = nullcontext(f"http://{elsewhere}") if elsewhere else in_background(serve_storage(site))
+    with server as address, connect(address) as buckets:
         yield buckets

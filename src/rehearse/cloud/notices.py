@@ -10,6 +10,9 @@ class Refusal:
     host: str
     message: str
 
+    def __str__(self) -> str:
+        return self.message
+
 
 @dataclass(frozen=True)
 class Mail:
@@ -18,5 +21,14 @@ class Mail:
     subject: str
     path: Path
 
+    def __str__(self) -> str:
+        to = ", ".join(self.recipients)
+        return f"Mail captured, not sent: {self.subject!r} to {to}, saved as {self.path.name}"
+
 
 Notify = Callable[[Refusal | Mail], None]
+
+
+def log_notice(notice: Refusal | Mail) -> None:
+    """For a cluster, where no command is watching."""
+    print(notice, flush=True)

@@ -1,6 +1,7 @@
-"""Runs stand-ins on loopback ports, in a thread of the command that needs them."""
+"""Runs stand-ins in a thread of the command that needs them."""
 
 import asyncio
+import re
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
@@ -9,19 +10,25 @@ from typing import TypeVar
 
 from aiohttp import web
 
+from rehearse.cloud.wiring import LOOPBACK
 from rehearse.errors import UsageError
-
-LOOPBACK = "127.0.0.1"
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 T = TypeVar("T")
 
+# A web page can point its own domain at loopback, but it cannot call itself any of these.
+_OWN_HOST = re.compile(
+    r"([\d.]+|\[.*\]|[\w-]+|.*\.(googleapis\.com|internal|localhost))\.?(:\d+)?", re.IGNORECASE
+)
+
 
 @asynccontextmanager
-async def serve(handler: Handler, port: int = 0) -> AsyncIterator[int]:
+async def serve(handler: Handler, port: int = 0, interface: str = LOOPBACK) -> AsyncIterator[int]:
     """Serves HTTP for the length of the block, and gives the port."""
 
     async def handle(request: web.BaseRequest) -> web.StreamResponse:
+        if not _OWN_HOST.fullmatch(request.host):
+            return web.Response(status=421, text="This server does not answer to that name.")
         try:
             return await handler(request)
         except ConnectionError:  # the client went away, which is its right
@@ -32,7 +39,7 @@ async def serve(handler: Handler, port: int = 0) -> AsyncIterator[int]:
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, LOOPBACK, port, backlog=1024).start()
+            await web.TCPSite(runner, interface, port, backlog=1024).start()
         except OSError:
             raise UsageError(f"Port {port} cannot be used.\nChoose another with --port.") from None
         yield runner.addresses[0][1]

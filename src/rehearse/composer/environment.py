@@ -13,10 +13,11 @@ DEFAULT_CONNECTIONS = (
 )
 
 AIRFLOW_DEFAULTS = {
-    ("core", "load_examples"): "False",
     ("core", "max_active_runs_per_dag"): "25",
 }
 """Where Composer is known to differ from a stock Airflow."""
+
+GCS_FOLDER = "/home/airflow/gcs"
 
 TOOLS = ("gcloud", "bq", "kubectl")
 
@@ -80,7 +81,7 @@ class Identity:
     project: str
     location: str
     name: str
-    bucket: str
+    bucket: str | None
     service_account: str
 
 
@@ -92,9 +93,8 @@ def builtin_variables(identity: Identity, image: Image, dags_folder: str) -> dic
         "COMPOSER_VERSION": image.composer_version,
         "DAGS_FOLDER": dags_folder,
         "GCP_PROJECT": identity.project,
-        "GCS_BUCKET": identity.bucket,
         "GOOGLE_CLOUD_PROJECT": identity.project,
-    }
+    } | ({"GCS_BUCKET": identity.bucket} if identity.bucket else {})
 
 
 def variable_refusal(name: str) -> str | None:

@@ -143,13 +143,26 @@ class Local(Values):
     location: str = "us-central1"
     buckets: tuple[BucketName, ...] = ()
     allow_hosts: tuple[Annotated[str, _checked(_host_refusal)], ...] = ()
+    docker: bool = False
+    queues: tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], ...] = ()
+    database: str | None = None
+
+
+class Cloud(Values):
+    """What `--cloud` lays over `local`."""
+
+    project: str | None = None
+    bucket: BucketName | None = None
 
 
 class Config(Values):
     format: int = FORMAT
+    overrides: Subfolder | None = None
+    tests: Subfolder = "tests"
     folders: Folders = Folders()
     packages: Packages = Packages()
     local: Local = Local()
+    cloud: Cloud = Cloud()
     environments: dict[str, Values] = {}
 
     @classmethod

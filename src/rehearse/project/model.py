@@ -11,7 +11,9 @@ from rehearse.composer.image import PackageList
 from rehearse.errors import UsageError
 from rehearse.project.config import FILE_NAME, Config
 from rehearse.project.folders import map_files
+from rehearse.project.overrides import Options, read_overrides
 from rehearse.project.packages import read_extras, read_package_list
+from rehearse.project.sign_in import chosen_account, project_of
 from rehearse.project.values import LocalValues, local_values
 
 
@@ -21,6 +23,12 @@ class Project:
 
     root: Path
     config: Config
+    account: str | None = None
+    """The service account to act as in the real cloud. None means offline."""
+
+    def validate(self) -> None:
+        """Reads every part now."""
+        _ = self.extras, self.overrides, self.files, self.values, self.identity
 
     @cached_property
     def packages(self) -> PackageList:
@@ -33,16 +41,24 @@ class Project:
         return read_extras(path, self.packages) if named or path.exists() else ()
 
     @cached_property
+    def overrides(self) -> Options:
+        path = self.root / (self.config.overrides or "airflow_overrides.cfg")
+        return read_overrides(path) if self.config.overrides or path.exists() else {}
+
+    @cached_property
     def files(self) -> dict[PurePosixPath, Path]:
         return map_files(self.root, self.config.folders)
 
     @cached_property
     def values(self) -> LocalValues:
-        return local_values(self.root, self.config)
+        return local_values(self.root, self.config, cloud=bool(self.account))
 
     @cached_property
     def identity(self) -> Identity:
-        local = self.config.local
+        local, cloud = self.config.local, self.config.cloud
+        if self.account:
+            project = cloud.project or project_of(self.account)
+            return Identity(project, local.location, "local", cloud.bucket, self.account)
         return Identity(
             project=local.project,
             location=local.location,
@@ -70,11 +86,12 @@ def find_root() -> Path | None:
     return next((p for p in (here, *here.parents) if (p / FILE_NAME).is_file()), None)
 
 
-def load_project(root: Path | None = None) -> Project:
+def load_project(root: Path | None = None, *, cloud: bool = False) -> Project:
     root = root or find_root()
     if root is None:
         raise UsageError(
             f"There is no {FILE_NAME} in {Path.cwd()} or above it.\n"
             "Change to the project's folder, or create that file beside your dags folder."
         )
-    return Project(root, Config.read(root / FILE_NAME))
+    account = chosen_account(state_folder(root)) if cloud else None
+    return Project(root, Config.read(root / FILE_NAME), account)

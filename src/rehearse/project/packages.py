@@ -33,8 +33,10 @@ def read_package_list(path: Path) -> PackageList:
     packages = PackageList(
         image,
         pins,
-        python=found[1] if (found := re.search(r"^#.*?Python (3\.\d+\.\d+)", text, re.M)) else None,
-        gaps=tuple(re.findall(r"^# *Known gap: *(.*\S)", text, re.M)),
+        python=found[1]
+        if (found := re.search(r"^#.*?Python\s(3\.\d+\.\d+)", text, re.M))
+        else None,
+        gaps=tuple(re.findall(r"^#\s*Known\sgap:\s*(.*\S)", text, re.M)),
     )
     if packages.public_pins.get(canonicalize_name("apache-airflow")) != image.airflow_version:
         raise UsageError(

@@ -26,28 +26,33 @@ class LocalValues:
     """A URI, or the arguments of Airflow's `Connection`."""
 
     pools: Mapping[str, int]
-    secrets: frozenset[str] = field(repr=False)
-    """Every value that a `${NAME}` stood for."""
+    database: str | None = field(repr=False)
+    secrets: Mapping[str, str] = field(repr=False)
+    """What each `${NAME}` stood for."""
 
 
-def local_values(root: Path, config: Config) -> LocalValues:
+def local_values(root: Path, config: Config, *, cloud: bool) -> LocalValues:
+    layers = [config, config.local, *([config.cloud] if cloud else [])]
     secrets = _Secrets({**_read_dotenv(root / ".env"), **os.environ})
-    env = secrets.fill(config.env | config.local.env, "env")
-    variables = secrets.fill(config.variables | config.local.variables, "variables")
-    connections = secrets.fill(config.connections | config.local.connections, "connections")
+
+    def table(name: str) -> Any:
+        merged = {key: value for layer in layers for key, value in getattr(layer, name).items()}
+        return secrets.fill(merged, name)
+
     return LocalValues(
-        env=env,
-        variables={key: _as_text(value) for key, value in variables.items()},
-        connections={key: _arguments(key, value) for key, value in connections.items()},
-        pools=config.pools | config.local.pools,
-        secrets=frozenset(secrets.used),
+        env=table("env"),
+        variables={key: _as_text(value) for key, value in table("variables").items()},
+        connections={key: _arguments(key, value) for key, value in table("connections").items()},
+        pools=table("pools"),
+        database=secrets.fill(config.local.database, "local.database"),
+        secrets=secrets.used,
     )
 
 
 class _Secrets:
     def __init__(self, available: Mapping[str, str]) -> None:
         self._available = available
-        self.used: set[str] = set()
+        self.used: dict[str, str] = {}
 
     def fill(self, value: Any, where: str) -> Any:
         """`value` with each `${NAME}` in it replaced, however deep."""
@@ -72,7 +77,7 @@ class _Secrets:
                 f"{did_you_mean(name, self._available)}\n"
                 f"Add a line {name}=... to .env, or set it in the environment."
             )
-        self.used.add(self._available[name])
+        self.used[name] = self._available[name]
         return self._available[name]
 
 
@@ -94,6 +99,11 @@ def _as_text(value: object) -> str:
 
 
 def _arguments(conn_id: str, connection: str | dict[str, Any]) -> str | dict[str, Any]:
+    if re.search(r"key_path|keyfile_dict|key_secret_name", str(connection)):
+        raise UsageError(
+            f"{FILE_NAME}  connections.{conn_id} uses a service account key, which Rehearse never "
+            "does.\nRemove the key. To act as that account, use impersonation_chain or --cloud."
+        )
     if isinstance(connection, str):
         return connection
     if "extra" in connection:

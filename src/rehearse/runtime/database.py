@@ -1,37 +1,39 @@
-"""Gives a run an empty Airflow database, copied from one that is migrated once per environment."""
+"""Gives a run an empty Airflow database, copied from one that is migrated once for each runtime."""
 
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from filelock import FileLock
+
 from rehearse.errors import RehearseError
-from rehearse.runtime.pinned import PinnedEnvironment
+from rehearse.runtime.files import READABLE, replacing
+from rehearse.runtime.interface import Announce, Runtime
 from rehearse.runtime.settings import airflow_variables
 from rehearse.runtime.supervisor import run_to_end
 from rehearse.runtime.workspace import Workspace
 
 
-def create_database(
-    environment: PinnedEnvironment, workspace: Workspace, announce: Callable[[str], None]
-) -> None:
-    template = environment.folder / "empty.db"
+def create_database(runtime: Runtime, workspace: Workspace, announce: Announce) -> None:
+    template = runtime.folder / "empty.db"
     if not template.exists():
         announce("Creating Airflow's database")
-        with environment.lock:
+        with FileLock(template.with_suffix(".lock")):
             if not template.exists():
-                _migrate(environment, template)
+                _migrate(runtime, workspace, template)
     shutil.copyfile(template, workspace.database)
 
 
-def _migrate(environment: PinnedEnvironment, template: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=environment.folder) as folder:
-        scratch = Workspace(Path(folder))
-        scratch.airflow_home.mkdir()
-        command = [str(environment.python), "-m", "airflow", "db", "migrate"]
-        done = run_to_end(command, env=airflow_variables(environment, scratch), cwd=scratch.folder)
+def _migrate(runtime: Runtime, workspace: Workspace, template: Path) -> None:
+    """In a workspace of its own, so that no project's plugins have a say in the template."""
+    with tempfile.TemporaryDirectory(dir=workspace.folder) as folder:
+        (scratch := Workspace(Path(folder))).create()
+        variables = airflow_variables(runtime.layout(scratch))
+        migrate = ["-m", "airflow", "db", "migrate"]
+        with runtime.python(migrate, variables, scratch, scratch.home) as launch:
+            done = run_to_end(launch)
         if done.returncode:
             raise RehearseError(
                 f"Airflow does not start in these packages:\n\n{done.stderr.strip()[-3000:]}\n\n"
@@ -39,4 +41,5 @@ def _migrate(environment: PinnedEnvironment, template: Path) -> None:
             )
         with closing(sqlite3.connect(scratch.database)) as database:
             database.execute("PRAGMA journal_mode = WAL")  # tasks read while one writes
-        scratch.database.replace(template)
+        with replacing(template, READABLE) as draft:
+            shutil.copyfile(scratch.database, draft)

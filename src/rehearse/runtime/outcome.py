@@ -22,7 +22,7 @@ class TaskOutcome:
 @dataclass
 class Outcome:
     dag_id: str
-    logs: Path
+    logs: Path | None = None
     state: str = "running"
     seconds: float = 0
     tasks: list[TaskOutcome] = field(default_factory=list)
@@ -31,6 +31,7 @@ class Outcome:
 
     refusals: list[Refusal] = field(default_factory=list)
     mail: list[Mail] = field(default_factory=list)
+    advice: str | None = None
 
     def __post_init__(self) -> None:
         self._by_name: dict[str, TaskOutcome] = {}
@@ -40,6 +41,13 @@ class Outcome:
             self._by_name[name] = TaskOutcome(name)
             self.tasks.append(self._by_name[name])
         return self._by_name[name]
+
+    def blames(self, text: str) -> bool:
+        """Whether the text is in the cause of a failure, or at the end of a failed task's log."""
+        failed = [task for task in self.tasks if task.state == "failed"]
+        reports = [error.cause for error in self.errors] + [task.cause or "" for task in failed]
+        reports += [task.log.read_text(errors="replace")[-8000:] for task in failed if task.log]
+        return any(text in report for report in reports)
 
     def record(self, event: Event) -> None:
         match event:

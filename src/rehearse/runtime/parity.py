@@ -1,34 +1,39 @@
 """Compares what is really installed, and how a rehearsal behaves, with Composer."""
 
 import json
-import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.utils import NormalizedName, canonicalize_name
 
 from rehearse.composer.environment import TOOLS
 from rehearse.composer.image import INTERNAL_PACKAGES
 from rehearse.project import Project
-from rehearse.runtime.pinned import PinnedEnvironment
-from rehearse.runtime.pinned.install import Installation
+from rehearse.runtime.interface import Runtime
+from rehearse.runtime.pinned.install import RECEIPT, Installation
 from rehearse.runtime.supervisor import run_to_end
+from rehearse.runtime.workspace import Workspace
 
 _INVENTORY = """
-import importlib.metadata, json, platform
+import importlib.metadata, json, pathlib, platform, shutil, sys
 packages = {d.name: d.version for d in importlib.metadata.distributions()}
-print(json.dumps([platform.python_version(), packages]))
+receipt = json.loads(pathlib.Path(sys.prefix, sys.argv[1]).read_text())
+tools = {tool: shutil.which(tool) for tool in sys.argv[2:]}
+print(json.dumps([platform.python_version(), packages, receipt, tools]))
 """
 
 _BEHAVIOUR = {
     "network": "Tasks reach the stand-ins and the allowed hosts only. Your project's VPC, "
     "firewalls and IAM roles are not rehearsed.",
-    "retries": "A retry waits at most a second, whatever its retry_delay.",
+    "retries": "In `rehearse run` a retry waits at most a second, whatever its retry_delay.",
     "mail": "Mail is captured, whatever the email backend.",
-    "paths": "The dags, plugins and data folders are beside $DAGS_FOLDER, not under "
-    "/home/airflow/gcs, and the data folder is not mirrored to $GCS_BUCKET.",
-    "database": "Each run starts with a new SQLite database: no earlier runs, and no Variables "
-    "that earlier tasks set.",
+    "paths": "/home/airflow/gcs exists only with Docker; otherwise its folders are beside "
+    "$DAGS_FOLDER. The data folder is not mirrored to $GCS_BUCKET.",
+    "database": "Each `rehearse run` starts with a new SQLite database: no earlier runs, and no "
+    "Variables that earlier tasks set.",
+    "parsing": "The local cluster looks for saved files all the time, not at Composer's intervals.",
     "storage": "Local Cloud Storage has one project, and no permissions or rate limits.",
 }
 
@@ -52,10 +57,16 @@ class Parity:
     behaviour: dict[str, str]
 
 
-def compare(project: Project, environment: PinnedEnvironment) -> Parity:
-    python, found = json.loads(run_to_end([environment.python, "-I", "-c", _INVENTORY]).stdout)
+def compare(project: Project, runtime: Runtime) -> Parity:
+    with tempfile.TemporaryDirectory(dir=project.state) as folder:
+        (scratch := Workspace(Path(folder))).create()
+        arguments = ["-I", "-c", _INVENTORY, RECEIPT, *TOOLS]
+        with runtime.python(
+            arguments, runtime.layout(scratch).inherited, scratch, scratch.home
+        ) as launch:
+            python, found, receipt, tools = json.loads(run_to_end(launch).stdout)
     installed = {canonicalize_name(name): version for name, version in found.items()}
-    pins, built = project.packages.pins, environment.installation()
+    pins, built = project.packages.pins, Installation(**receipt)
     packages = [
         Difference(name, pins.get(name), local, _reason(name, local, project, built))
         for name in sorted(pins.keys() | installed.keys() | built.versions.keys())
@@ -64,11 +75,11 @@ def compare(project: Project, environment: PinnedEnvironment) -> Parity:
     gaps = {"package list": f"Known gap: {' '.join(project.packages.gaps)}"}
     return Parity(
         image=project.packages.image.name,
-        environment=str(environment.venv),
+        environment=runtime.name,
         pins=len(pins),
         identical=sum(installed.get(name) == version for name, version in pins.items()),
         packages=packages,
-        system=list(_system(project, python)),
+        system=list(_system(project, python, tools)),
         behaviour=(gaps if project.packages.gaps else {}) | _BEHAVIOUR,
     )
 
@@ -89,10 +100,11 @@ def _reason(name: NormalizedName, local: str | None, project: Project, built: In
     return f"{'moved' if pin else 'added'} to satisfy the team's requirements"
 
 
-def _system(project: Project, python: str) -> Iterator[Difference]:
+def _system(project: Project, python: str, tools: dict[str, str | None]) -> Iterator[Difference]:
     if project.packages.python not in (None, python):
         yield Difference("python", project.packages.python, python, "the Python 3.11 at hand")
-    for tool in TOOLS:
-        path = shutil.which(tool)
-        reason = "your own copy, of any version" if path else "not on your PATH"
+    for tool, path in tools.items():
+        reason = (
+            "not Composer's version" if path else "not installed, so a task that calls it fails"
+        )
         yield Difference(tool, "included", path, reason)

@@ -1,4 +1,4 @@
-"""Runs one DAG in the pinned environment, against the stand-ins."""
+"""Runs one DAG in Composer's packages, against the stand-ins."""
 
 import json
 import os
@@ -10,23 +10,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from rehearse.cloud.offline import offline_cloud
-from rehearse.cloud.serving import in_background
-from rehearse.composer.environment import DEFAULT_CONNECTIONS
+from rehearse.composer.environment import GCS_FOLDER
 from rehearse.errors import RehearseError, UsageError
 from rehearse.project import Project
-from rehearse.runtime.database import create_database
 from rehearse.runtime.events import AGENT_EVENT, AgentEvent, Event, Rejection, Step
 from rehearse.runtime.outcome import Outcome
-from rehearse.runtime.pinned import PinnedEnvironment, pinned_environment
-from rehearse.runtime.settings import task_variables
+from rehearse.runtime.settings import database_values
+from rehearse.runtime.stage import Stage, set_stage
 from rehearse.runtime.supervisor import supervised
-from rehearse.runtime.workspace import Workspace, new_workspace
-
-_BUILT_IN_CONNECTIONS = {
-    **dict.fromkeys(DEFAULT_CONNECTIONS, "google-cloud-platform://"),
-    "smtp_default": "smtp://localhost:587?disable_ssl=true&from_email=airflow%40localhost",
-}
 
 
 @dataclass(frozen=True)
@@ -34,49 +25,41 @@ class RunRequest:
     dag_id: str
     conf: Mapping[str, Any] = field(default_factory=dict)
     date: datetime | None = None
+    docker: bool | None = None
     parallelism: int = max(8, os.cpu_count() or 0)
 
 
 def run_dag(project: Project, request: RunRequest, listener: Callable[[Event], None]) -> Outcome:
     """`listener` hears each event as it happens, one at a time."""
     started = time.monotonic()
-    order = _order(project, request)  # reads the whole project, so mistakes show before any wait
+    outcome = Outcome(request.dag_id)
+    one_at_a_time = threading.Lock()
 
-    def announce(description: str) -> None:
-        listener(Step(description))
+    def hear(event: Event) -> None:
+        with one_at_a_time:
+            outcome.record(event)
+            listener(event)
 
-    environment = pinned_environment(project, announce)
-    with new_workspace(project) as workspace:
-        create_database(environment, workspace, announce)
-        announce("Starting Airflow")
-        outcome = Outcome(request.dag_id, workspace.logs)
-        one_at_a_time = threading.Lock()
-
-        def hear(event: Event) -> None:
-            with one_at_a_time:
-                outcome.record(event)
-                listener(event)
-
-        with in_background(offline_cloud(project, workspace.folder, hear)) as wiring:
-            variables = task_variables(project, environment, workspace, wiring.variables)
-            for event in _agent(environment, workspace, variables, order):
-                hear(event)
+    with set_stage(project, request.docker, lambda step: hear(Step(step)), hear) as stage:
+        outcome.logs = stage.workspace.logs
+        hear(Step("Starting Airflow"))
+        for event in _agent(stage, _order(project, request)):
+            hear(event)
+    if not stage.variables["DAGS_FOLDER"].startswith(GCS_FOLDER) and outcome.blames(GCS_FOLDER):
+        outcome.advice = f"{GCS_FOLDER} exists only in the image. Run this again with --docker."
     outcome.seconds = time.monotonic() - started
     return outcome
 
 
 def _order(project: Project, request: RunRequest) -> dict[str, Any]:
     """What the agent is to do. It goes through a pipe, since it holds secrets."""
-    values = project.values
     return {
         "dag_id": request.dag_id,
         "conf": request.conf,
         "date": request.date and request.date.isoformat(),
         "parallelism": request.parallelism,
-        "variables": values.variables,
-        "connections": {**_BUILT_IN_CONNECTIONS, **values.connections},
-        "pools": values.pools,
-        "secrets": sorted(values.secrets),
+        "values": database_values(project),
+        "secrets": list(project.values.secrets.values()),
         "sources": {
             str(name): str(source.relative_to(project.root))
             for name, source in project.files.items()
@@ -85,17 +68,14 @@ def _order(project: Project, request: RunRequest) -> dict[str, Any]:
     }
 
 
-def _agent(
-    environment: PinnedEnvironment,
-    workspace: Workspace,
-    variables: Mapping[str, str],
-    order: Mapping[str, Any],
-) -> Iterator[AgentEvent]:
+def _agent(stage: Stage, order: Mapping[str, Any]) -> Iterator[AgentEvent]:
+    workspace = stage.workspace
     log = workspace.logs / "airflow.log"
-    command = [str(environment.python), "-P", "-u", "-m", "rehearse_agent", str(workspace.logs)]
+    arguments = ["-P", "-u", "-m", "rehearse_agent", str(workspace.logs)]
     with (
         log.open("ab") as noise,
-        supervised(command, env=variables, cwd=workspace.home, stderr=noise) as agent,
+        stage.runtime.python(arguments, stage.variables, workspace, workspace.home) as launch,
+        supervised(launch, stderr=noise) as agent,
     ):
         assert agent.stdin
         assert agent.stdout

@@ -1,17 +1,22 @@
-"""The environment variables that Airflow and its tasks run with."""
+"""From a `Project` to what Airflow runs with. Every way of running it goes through here."""
 
 import os
 import secrets
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
 
-from rehearse.composer.environment import AIRFLOW_DEFAULTS, builtin_variables
+from rehearse.cloud.wiring import Wiring
+from rehearse.composer.environment import (
+    AIRFLOW_DEFAULTS,
+    DEFAULT_CONNECTIONS,
+    builtin_variables,
+)
 from rehearse.project import Project
-from rehearse.runtime.pinned import PinnedEnvironment
+from rehearse.project.overrides import Options
 from rehearse.runtime.watchdog import MARK
-from rehearse.runtime.workspace import Workspace
-
-_INHERITED = ("LOGNAME", "TMPDIR", "USER")
 
 _NO_TELEMETRY = {
     "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "False",
@@ -21,50 +26,97 @@ _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "SCARF_ANALYTICS": "false",
 }
+_BUILT_IN_CONNECTIONS = {
+    **dict.fromkeys(DEFAULT_CONNECTIONS, "google-cloud-platform://"),
+    "smtp_default": "smtp://localhost:587?disable_ssl=true&from_email=airflow%40localhost",
+}
+_CAPTURED_MAIL = {
+    ("email", "email_backend"): "airflow.utils.email.send_email_smtp",
+    ("email", "email_conn_id"): "smtp_default",
+    ("smtp", "smtp_host"): "localhost",
+    ("smtp", "smtp_port"): "587",
+    ("smtp", "smtp_ssl"): "False",
+}
 
 
-def airflow_variables(environment: PinnedEnvironment, workspace: Workspace) -> dict[str, str]:
-    """What any Airflow process needs. Nothing else of the developer's environment gets in."""
-    options = AIRFLOW_DEFAULTS | {
-        ("core", "dags_folder"): str(workspace.gcs / "dags"),
-        ("core", "plugins_folder"): str(workspace.gcs / "plugins"),
-        ("core", "fernet_key"): urlsafe_b64encode(secrets.token_bytes(32)).decode(),
+def new_key() -> str:
+    return urlsafe_b64encode(secrets.token_bytes(32)).decode()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things are, as Airflow's processes see them."""
+
+    gcs: PurePath
+    logs: PurePath
+    airflow_home: PurePath
+    home: PurePath
+    site: PurePath
+    database: str = field(repr=False)
+    inherited: Mapping[str, str]
+    """All that gets in from the environment around it."""
+
+    key: str = field(default_factory=new_key, repr=False)
+
+
+def airflow_variables(layout: Layout) -> dict[str, str]:
+    """What any Airflow process needs, and no team's override can change."""
+    options = {
+        ("core", "dags_folder"): str(layout.gcs / "dags"),
+        ("core", "plugins_folder"): str(layout.gcs / "plugins"),
+        ("core", "fernet_key"): layout.key,
         ("core", "hostname_callable"): "socket.gethostname",
-        ("database", "sql_alchemy_conn"): f"sqlite:///{workspace.database}?timeout=600",
-        ("logging", "base_log_folder"): str(workspace.airflow_home / "logs"),
+        ("core", "load_examples"): "False",
+        ("database", "sql_alchemy_conn"): layout.database,
+        ("logging", "base_log_folder"): str(layout.logs),
         ("logging", "colored_console_log"): "False",
+        ("logging", "remote_logging"): "False",
     }
     return {
-        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-        **{
-            f"AIRFLOW__{section}__{key}".upper(): value for (section, key), value in options.items()
-        },
+        **layout.inherited,
+        **_as_variables(options | _CAPTURED_MAIL),
         **_NO_TELEMETRY,
-        "AIRFLOW_HOME": str(workspace.airflow_home),
-        "HOME": str(workspace.home),
+        "AIRFLOW_HOME": str(layout.airflow_home),
+        "HOME": str(layout.home),
         "LANG": "C.UTF-8",
         "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
-        "PATH": f"{environment.python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-        "PYTHONPATH": str(workspace.site),
+        "PYTHONPATH": str(layout.site),
         "TZ": "UTC",
     }
 
 
 def task_variables(
-    project: Project,
-    environment: PinnedEnvironment,
-    workspace: Workspace,
-    wiring: Mapping[str, str],
+    project: Project, layout: Layout, wiring: Wiring, options: Options | None = None
 ) -> dict[str, str]:
-    base = airflow_variables(environment, workspace)
-    import_path = filter(None, [base["PYTHONPATH"], project.values.env.get("PYTHONPATH")])
+    """`options` are those of the way that Airflow is run, and have the last word."""
+    import_path = filter(None, [str(layout.site), project.values.env.get("PYTHONPATH")])
     # In Composer these are facts of the network and the machine, which a subprocess cannot
     # shed. The network guard hands them on even when a task replaces its environment.
-    ambient = {**wiring, "HOME": base["HOME"], "PYTHONPATH": os.pathsep.join(import_path)}
+    ambient = wiring.variables | {
+        "HOME": str(layout.home),
+        "PYTHONPATH": os.pathsep.join(import_path),
+    }
     return {
-        **base,
+        **_as_variables(AIRFLOW_DEFAULTS | project.overrides),
+        **airflow_variables(layout),
+        **_as_variables(options or {}),
         **project.values.env,
-        **builtin_variables(project.identity, project.packages.image, str(workspace.gcs / "dags")),
+        **builtin_variables(project.identity, project.packages.image, str(layout.gcs / "dags")),
         **ambient,
         "REHEARSE_AMBIENT": ",".join([*ambient, MARK, "REHEARSE_AMBIENT"]),
+    }
+
+
+def database_values(project: Project) -> dict[str, Any]:
+    values = project.values
+    return {
+        "variables": values.variables,
+        "connections": {**_BUILT_IN_CONNECTIONS, **values.connections},
+        "pools": values.pools,
+    }
+
+
+def _as_variables(options: Options) -> dict[str, str]:
+    return {
+        f"AIRFLOW__{section}__{key}".upper(): value for (section, key), value in options.items()
     }

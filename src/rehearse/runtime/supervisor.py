@@ -1,33 +1,44 @@
-"""The one place that starts child processes. None outlives the block that started it."""
+"""Starts child processes, none of which outlives the block that started it."""
 
 import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
+Stream = IO[Any] | int | None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command to start on this machine."""
+
+    command: Sequence[str | Path]
+    env: Mapping[str, str] | None = None
+    cwd: Path | None = None
+
 
 @contextmanager
 def supervised(
-    command: Sequence[str | Path],
+    launch: Launch,
     *,
-    env: Mapping[str, str] | None = None,
-    cwd: Path | None = None,
-    stderr: IO[Any] | int = subprocess.PIPE,
+    stdin: Stream = subprocess.PIPE,
+    stdout: Stream = subprocess.PIPE,
+    stderr: Stream = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[str]]:
-    """Starts `command` with pipes for its input and output."""
     lifeline, held = os.pipe()
     try:
         process = subprocess.Popen(
-            [sys.executable, "-I", _WATCHDOG, str(lifeline), *command],
-            env=env,
-            cwd=cwd,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            [sys.executable, "-I", _WATCHDOG, str(lifeline), *launch.command],
+            env=launch.env,
+            cwd=launch.cwd,
+            stdin=stdin,
+            stdout=stdout,
             stderr=stderr,
             encoding="utf-8",
             errors="replace",
@@ -44,13 +55,7 @@ def supervised(
             process.wait()
 
 
-def run_to_end(
-    command: Sequence[str | Path],
-    *,
-    env: Mapping[str, str] | None = None,
-    cwd: Path | None = None,
-    stdin: str = "",
-) -> subprocess.CompletedProcess[str]:
-    with supervised(command, env=env, cwd=cwd) as process:
+def run_to_end(launch: Launch, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    with supervised(launch) as process:
         stdout, stderr = process.communicate(stdin)
-    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+    return subprocess.CompletedProcess(launch.command, process.returncode, stdout, stderr)

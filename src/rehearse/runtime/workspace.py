@@ -1,21 +1,22 @@
 """The folder of one run: its copy of Composer's bucket, its database, home and logs."""
 
-import json
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 
 from filelock import FileLock, Timeout
 
 from rehearse.project import Project
+from rehearse.runtime.files import mirror
+from rehearse.runtime.settings import Layout
 
 KEPT_RUNS = 20
 
-_AGENT = Path(__file__).parents[1] / "agent"
+AGENT = Path(__file__).parents[1] / "agent"
 
 
 @dataclass(frozen=True)
@@ -45,64 +46,53 @@ class Workspace:
 
     @property
     def site(self) -> Path:
-        """All that the pinned Python sees of this tool: the agent and the network guard."""
+        """All that the pinned Python sees of this tool."""
         return self.folder / "site"
 
     @property
     def lock(self) -> FileLock:
         return FileLock(self.folder / "lock")
 
+    def create(self) -> None:
+        folders = [self.logs, self.home, self.airflow_home, self.gcs / "dags", self.gcs / "plugins"]
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        install_agent(self.site)
+
+    def layout(self, inherited: Mapping[str, str], gcs: PurePath | None = None) -> Layout:
+        return Layout(
+            gcs=gcs or self.gcs,
+            logs=self.airflow_home / "logs",
+            airflow_home=self.airflow_home,
+            home=self.home,
+            site=self.site,
+            database=f"sqlite:///{self.database}?timeout=600",
+            inherited=inherited,
+        )
+
+
+def install_agent(site: Path, *hooks: str) -> None:
+    """A copy, so that a container can see it and an upgrade cannot change it in mid-run."""
+    shutil.copytree(AGENT, site / "rehearse_agent", dirs_exist_ok=True)
+    for hook in ("sitecustomize.py", *hooks):
+        shutil.copy(AGENT / "hooks" / hook, site)
+
 
 @contextmanager
 def new_workspace(project: Project) -> Iterator[Workspace]:
+    """The code is copied, as in Composer: a task cannot change the checkout, nor import from it."""
     (runs := project.state / "runs").mkdir(exist_ok=True)
     workspace = Workspace(Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs)))
     with workspace.lock:
         _remove_old_runs(runs)
-        for folder in (workspace.logs, workspace.home, workspace.airflow_home, workspace.site):
-            folder.mkdir()
-        (workspace.site / "rehearse_agent").symlink_to(_AGENT)
-        (workspace.site / "sitecustomize.py").symlink_to(_AGENT / "network_guard.py")
-        _copy_code(project, workspace.gcs)
-        (workspace.gcs / "data").symlink_to(_refresh_data(project))
+        workspace.create()
+        code = {name: source for name, source in project.files.items() if name.parts[0] != "data"}
+        data = {name: source for name, source in project.files.items() if name not in code}
+        mirror(code, workspace.gcs, workspace.folder / "copied.json")
+        mirror(data, project.state, project.state / "data.json")
+        (project.state / "data").mkdir(exist_ok=True)
+        (workspace.gcs / "data").symlink_to(project.state / "data")  # it lasts from run to run
         yield workspace
-
-
-def _copy_code(project: Project, gcs: Path) -> None:
-    """Copies, as in Composer: a task cannot change the checkout, nor reach what is not mapped."""
-    for folder in ("dags", "plugins"):
-        (gcs / folder).mkdir(parents=True)
-    for name, source in project.files.items():
-        if name.parts[0] != "data":
-            _copy(source, gcs / name)
-
-
-def _refresh_data(project: Project) -> Path:
-    """The data folder lasts from run to run. Only the mapped files follow the repository."""
-    (folder := project.state / "data").mkdir(exist_ok=True)
-    record = project.state / "data.json"
-    with FileLock(record.with_suffix(".lock")):
-        before = json.loads(record.read_text()) if record.exists() else {}
-        now = {}
-        for name, source in project.files.items():
-            if name.parts[0] == "data":
-                status = source.stat()
-                now[str(name)] = [status.st_size, status.st_mtime_ns]
-        for gone in before.keys() - now.keys():
-            (project.state / gone).unlink(missing_ok=True)
-        for kept, stamp in now.items():
-            if stamp != before.get(kept) or not (project.state / kept).exists():
-                _copy(project.files[PurePosixPath(kept)], project.state / kept)
-        if now != before:
-            (draft := record.with_suffix(".draft")).write_text(json.dumps(now))
-            draft.replace(record)
-    return folder
-
-
-def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    shutil.copy(source, target)
 
 
 def _remove_old_runs(runs: Path) -> None:

@@ -28,11 +28,7 @@ class Authority:
         )
 
     def write_bundle(self, path: Path) -> None:
-        """This authority, the public ones, and any that the developer's company adds."""
-        own = (os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"))
-        files = {certifi.where(), ssl.get_default_verify_paths().cafile, *own}
-        trusted = [Path(file).read_bytes() for file in files if file and Path(file).is_file()]
-        path.write_bytes(b"\n".join([self._certificate.public_bytes(_PEM), *trusted]))
+        path.write_bytes(self._certificate.public_bytes(_PEM) + trusted_here())
 
     def server_context(self, host: str) -> ssl.SSLContext:
         key = ec.generate_private_key(ec.SECP256R1())
@@ -63,6 +59,13 @@ class Authority:
             not_valid_before=now - timedelta(days=1),
             not_valid_after=now + timedelta(days=365),
         ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+
+
+def trusted_here() -> bytes:
+    """The public authorities, and any that the developer's company adds."""
+    own = (os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"))
+    files = filter(None, {certifi.where(), ssl.get_default_verify_paths().cafile, *own})
+    return b"\n".join(Path(file).read_bytes() for file in sorted(files) if Path(file).is_file())
 
 
 def _name(common_name: str) -> x509.Name:

@@ -21,16 +21,15 @@ _GRPC_PERMISSION_DENIED = "7"
 
 @dataclass(frozen=True)
 class GoogleFront:
-    storage: Handler
+    storage: Handler | None
     metadata: Handler
     iam: Handler
     notify: Notify
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         host = request.url.host or ""
-        if host == STORAGE_HOST or (
-            host == "www.googleapis.com" and request.path.startswith(_STORAGE_PATHS)
-        ):
+        shared = host == "www.googleapis.com" and request.path.startswith(_STORAGE_PATHS)
+        if self.storage and (host == STORAGE_HOST or shared):
             return await self.storage(request)
         if host in METADATA_HOSTS:
             return await self.metadata(request)

@@ -11,7 +11,6 @@ from pathlib import Path
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope
 
 from rehearse.cloud.notices import Mail, Notify
-from rehearse.cloud.serving import LOOPBACK
 
 _IMPLICIT_TLS_PORT = 465
 
@@ -23,7 +22,7 @@ class Mailbox:
     folder: Path
     notify: Notify
 
-    async def listen(self, port: int, tls: ssl.SSLContext) -> asyncio.Server:
+    async def listen(self, interface: str, port: int, tls: ssl.SSLContext) -> asyncio.Server:
         """Listens on a free port, and behaves as a server on `port` would."""
         implicit = port == _IMPLICIT_TLS_PORT
 
@@ -38,7 +37,7 @@ class Mailbox:
             )
 
         loop = asyncio.get_running_loop()
-        return await loop.create_server(protocol, LOOPBACK, ssl=tls if implicit else None)
+        return await loop.create_server(protocol, interface, ssl=tls if implicit else None)
 
     async def handle_DATA(self, _server: SMTP, _session: object, envelope: Envelope) -> str:  # noqa: N802
         content = envelope.original_content or b""

@@ -12,6 +12,8 @@ IAM_HOST = "iamcredentials.googleapis.com"
 METADATA_HOSTS = frozenset({"metadata.google.internal", "metadata", "169.254.169.254"})
 MAIL_PORTS = frozenset({25, 465, 587, 2525})
 
+_GOOGLE = (".googleapis.com", ".run.app", ".cloudfunctions.net")
+
 
 class Way(Enum):
     GOOGLE = auto()
@@ -25,10 +27,13 @@ class Way(Enum):
 @dataclass(frozen=True)
 class Policy:
     allowed: Sequence[str] = ()
+    real_google: bool = False
 
     def way(self, host: str, port: int) -> Way:
         if port in MAIL_PORTS:
             return Way.MAIL
+        if self.real_google and host.endswith(_GOOGLE):
+            return Way.OUT
         if host in {STORAGE_HOST, IAM_HOST, *METADATA_HOSTS}:
             return Way.GOOGLE
         if any(_covers(entry, host, port) for entry in self.allowed):
@@ -37,10 +42,13 @@ class Policy:
 
 
 def refusal(host: str) -> Refusal:
+    cloud = (
+        "Or run with --cloud." if host.endswith(_GOOGLE) else "--cloud opens Google's hosts only."
+    )
     return Refusal(
         host,
         f"Rehearse refused a call to {host}, which has no local stand-in. To allow it, put "
-        f'allow_hosts = ["{host}"] under [local] in rehearse.toml, or run with --cloud.',
+        f'allow_hosts = ["{host}"] under [local] in rehearse.toml. {cloud}',
     )
 
 

@@ -13,7 +13,7 @@ from rehearse.cloud.gateway.outside import open_outside
 from rehearse.cloud.gateway.policy import Policy, Way, refusal
 from rehearse.cloud.gateway.streams import Connection, splice
 from rehearse.cloud.notices import Notify, Refusal
-from rehearse.cloud.serving import LOOPBACK
+from rehearse.cloud.wiring import LOOPBACK
 
 
 class RefusedError(Exception):
@@ -22,10 +22,17 @@ class RefusedError(Exception):
 
 class Switchboard:
     def __init__(
-        self, policy: Policy, authority: Authority, front_port: int, mail: Path, notify: Notify
+        self,
+        policy: Policy,
+        authority: Authority,
+        interface: str,
+        front_port: int,
+        mail: Path,
+        notify: Notify,
     ) -> None:
         self.policy = policy
         self._authority = authority
+        self._interface = interface
         self._front_port = front_port
         self._mail = mail
         self._notify = notify
@@ -66,14 +73,14 @@ class Switchboard:
 
     async def _listen_as(self, host: str, port: int, way: Way) -> asyncio.Server:
         if way is Way.OUT:
-            return await listen(partial(self._forward, host, port))
+            return await listen(partial(self._forward, host, port), self._interface)
         tls = self._authority.server_context(host)
         if way is Way.MAIL:
             from rehearse.cloud.gateway.mail import Mailbox  # few runs need it
 
-            return await Mailbox(self._mail, self._notify).listen(port, tls)
+            return await Mailbox(self._mail, self._notify).listen(self._interface, port, tls)
         tls.set_alpn_protocols(["http/1.1", "h2"])  # only gRPC offers nothing but h2
-        return await listen(partial(self._answer_for_google, host), tls)
+        return await listen(partial(self._answer_for_google, host), self._interface, tls=tls)
 
     async def _forward(self, host: str, port: int, client: Connection) -> None:
         await splice(client, await self.connect(host, port))
@@ -86,14 +93,17 @@ class Switchboard:
 
 
 async def listen(
-    serve: Callable[[Connection], Awaitable[None]], tls: SSLContext | None = None
+    serve: Callable[[Connection], Awaitable[None]],
+    interface: str,
+    port: int = 0,
+    tls: SSLContext | None = None,
 ) -> asyncio.Server:
     async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # Python 3.11 logs an error for a handler that ends cancelled, as all do at shutdown.
         with closing(writer), suppress(OSError, EOFError, RefusedError, asyncio.CancelledError):
             await serve((reader, writer))
 
-    return await asyncio.start_server(accept, LOOPBACK, ssl=tls)
+    return await asyncio.start_server(accept, interface, port, ssl=tls)
 
 
 def port_of(listener: asyncio.Server) -> int:

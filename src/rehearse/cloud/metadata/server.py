@@ -1,59 +1,79 @@
 """The part of Compute Engine's metadata server that Google's clients and tools read."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import web
 
-from rehearse.cloud.metadata import tokens
+from rehearse.cloud.metadata.tokens import CLOUD_PLATFORM, Tokens
+from rehearse.cloud.notices import Notify, Refusal
 from rehearse.composer.environment import Identity
+from rehearse.errors import RehearseError
 
 _FLAVOR = {"Metadata-Flavor": "Google"}
 _ROOT = "/computeMetadata/v1/"
+_ACCOUNTS = "instance/service-accounts"
 _PROJECT_NUMBER = "100000000000"
-_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+_NEVER_FROM_A_TASK = ("Origin", "Sec-Fetch-Site", "X-Forwarded-For")
 
 
 @dataclass(frozen=True)
 class MetadataServer:
     identity: Identity
+    tokens: Tokens
+    notify: Notify
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.path == "/":
-            return web.Response(text="computeMetadata/\n", headers=_FLAVOR)
+            return _reply(200, "computeMetadata/\n")
+        # A web page cannot set this header without a preflight, which is refused here as well.
         if request.headers.get("Metadata-Flavor") != "Google":
-            text = "The header Metadata-Flavor: Google is missing."
-            return web.Response(status=403, text=text, headers=_FLAVOR)
-        entry = self._entries(request).get(request.path.removeprefix(_ROOT).rstrip("/"))
+            return _reply(403, "The header Metadata-Flavor: Google is missing.")
+        if request.method != "GET" or any(name in request.headers for name in _NEVER_FROM_A_TASK):
+            return _reply(403, "The metadata server answers only tasks.")
+        path = request.path.removeprefix(_ROOT).rstrip("/")
+        try:
+            entry = await self._entry(
+                path.replace(self.identity.service_account, "default"), request
+            )
+        except RehearseError as error:
+            self.notify(Refusal("metadata", str(error)))
+            return _reply(403, str(error))
         if entry is None:
-            text = f"Rehearse's metadata server has no entry {request.path}."
-            return web.Response(status=404, text=text, headers=_FLAVOR)
-        if isinstance(entry, str):
-            return web.Response(text=entry, headers=_FLAVOR)
-        return web.json_response(entry, headers=_FLAVOR)
+            return _reply(404, f"Rehearse's metadata server has no entry {request.path}.")
+        return (
+            _reply(200, entry)
+            if isinstance(entry, str)
+            else web.json_response(entry, headers=_FLAVOR)
+        )
 
-    def _entries(self, request: web.BaseRequest) -> dict[str, Any]:
-        email = self.identity.service_account
-        account: dict[str, Any] = {
-            "": {"aliases": ["default"], "email": email, "scopes": [_SCOPE]},
-            "/email": email,
-            "/scopes": f"{_SCOPE}\n",
-            "/identity": tokens.identity_token(email, request.query.get("audience", "")),
-            "/token": {
-                "access_token": tokens.ACCESS_TOKEN,
-                "expires_in": tokens.LIFETIME_SECONDS,
+    async def _entry(self, path: str, request: web.BaseRequest) -> str | dict[str, Any] | None:
+        account, email = f"{_ACCOUNTS}/default", self.identity.service_account
+        if path == f"{account}/token":
+            scopes = frozenset((request.query.get("scopes") or CLOUD_PLATFORM).split(","))
+            token = await asyncio.to_thread(self.tokens.access_token, scopes)
+            return {
+                "access_token": token.value,
+                "expires_in": token.seconds_left,
                 "token_type": "Bearer",
-            },
-        }
-        return {
+            }
+        if path == f"{account}/identity":
+            audience = request.query.get("audience", "")
+            return await asyncio.to_thread(self.tokens.identity_token, audience)
+        entries: dict[str, str | dict[str, Any]] = {
             "project/project-id": self.identity.project,
             "project/numeric-project-id": _PROJECT_NUMBER,
             "instance/zone": f"projects/{_PROJECT_NUMBER}/zones/{self.identity.location}-a",
             "universe/universe-domain": "googleapis.com",
             "universe/universe_domain": "googleapis.com",
-            "instance/service-accounts": f"default/\n{email}/\n",
-        } | {
-            f"instance/service-accounts/{name}{path}": entry
-            for name in ("default", email)
-            for path, entry in account.items()
+            _ACCOUNTS: f"default/\n{email}/\n",
+            account: {"aliases": ["default"], "email": email, "scopes": [CLOUD_PLATFORM]},
+            f"{account}/email": email,
+            f"{account}/scopes": f"{CLOUD_PLATFORM}\n",
         }
+        return entries.get(path)
+
+
+def _reply(status: int, text: str) -> web.Response:
+    return web.Response(status=status, text=text, headers=_FLAVOR)

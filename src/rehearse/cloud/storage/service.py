@@ -5,10 +5,11 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rehearse.cloud.serving import LOOPBACK, serve
+from rehearse.cloud.serving import serve
 from rehearse.cloud.storage.api import StorageApi
 from rehearse.cloud.storage.sample_data import load_sample_data
 from rehearse.cloud.storage.store import Store
+from rehearse.cloud.wiring import LOOPBACK
 from rehearse.project.model import Project, find_root, load_project, state_folder
 
 
@@ -22,7 +23,7 @@ class StorageSite:
 
     @classmethod
     def of(cls, project: Project) -> "StorageSite":
-        buckets = (project.identity.bucket, *project.config.local.buckets)
+        buckets = tuple(filter(None, [project.identity.bucket, *project.config.local.buckets]))
         return cls(project.state / "storage", buckets, project.root / "sample-data")
 
     @classmethod
@@ -35,11 +36,14 @@ class StorageSite:
     @contextmanager
     def open(self) -> Iterator[Store]:
         with closing(Store(self.folder)) as store:
-            for bucket in self.buckets:
-                store.ensure_bucket(bucket)
-            if self.sample_data:
-                load_sample_data(store, self.sample_data)
+            self.fill(store)
             yield store
+
+    def fill(self, store: Store) -> None:
+        for bucket in self.buckets:
+            store.ensure_bucket(bucket)
+        if self.sample_data:
+            load_sample_data(store, self.sample_data)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """The virtual environment that holds Composer's packages and the team's extra ones."""
 
-from rehearse.runtime.pinned.cache import PinnedEnvironment, pinned_environment
+from rehearse.runtime.pinned.cache import pinned_environment
+from rehearse.runtime.pinned.environment import PinnedEnvironment
 
 __all__ = ["PinnedEnvironment", "pinned_environment"]

@@ -6,58 +6,29 @@ import os
 import platform
 import shutil
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from platformdirs import user_cache_path
 
 from rehearse.composer.image import PYTHON
 from rehearse.project import Project
-from rehearse.runtime.pinned.install import Installation, install
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.pinned.environment import PinnedEnvironment
+from rehearse.runtime.pinned.install import install
 from rehearse.runtime.pinned.uv import Uv
 
 UNUSED_DAYS = 30
 
-_LAYOUT = 1
+_LAYOUT = 2
 """Raise it when a build from the same inputs would come out differently."""
 
 
-@dataclass(frozen=True)
-class PinnedEnvironment:
-    folder: Path
-
-    @property
-    def venv(self) -> Path:
-        return self.folder / "venv"
-
-    @property
-    def python(self) -> Path:
-        return self.venv / "bin" / "python"
-
-    @property
-    def receipt(self) -> Path:
-        """Written last. A folder without it is a build that never finished."""
-        return self.folder / "receipt.json"
-
-    @property
-    def lock(self) -> FileLock:
-        return FileLock(self.folder.with_suffix(".lock"))
-
-    @property
-    def is_ready(self) -> bool:
-        return self.receipt.exists() and self.python.exists()  # its Python may have been removed
-
-    def installation(self) -> Installation:
-        return Installation(**json.loads(self.receipt.read_text()))
-
-
 def pinned_environment(
-    project: Project, announce: Callable[[str], None], *, rebuild: bool = False
+    project: Project, announce: Announce, *, rebuild: bool = False
 ) -> PinnedEnvironment:
-    """The project's environment, built first if need be. `announce` hears of any long step."""
+    """The project's environment, built first if need be."""
     environment = PinnedEnvironment(_cache_folder() / _fingerprint(project))
     if rebuild or not environment.is_ready:
         if not _is_free(environment):
@@ -94,10 +65,7 @@ def _build(environment: PinnedEnvironment, project: Project) -> None:
     _remove(environment)
     uv = Uv(environment.venv, project.root)
     uv.create()
-    installation = install(uv, project.packages, project.extras)
-    draft = environment.receipt.with_suffix(".draft")
-    draft.write_text(json.dumps(asdict(installation)))
-    draft.replace(environment.receipt)
+    install(uv, project.packages, project.extras).save(environment.receipt)
 
 
 def _remove(environment: PinnedEnvironment) -> None:

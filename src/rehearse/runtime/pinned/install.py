@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import NormalizedName, canonicalize_name
 
 from rehearse.composer.image import AIRFLOW_PACKAGES, INTERNAL_PACKAGES, PackageList
 from rehearse.errors import RehearseError, UsageError
+from rehearse.runtime.files import READABLE, write_json
 from rehearse.runtime.pinned.uv import Uv, UvError, Versions, pinned
+
+RECEIPT = "receipt.json"
 
 
 @dataclass(frozen=True)
@@ -18,15 +22,17 @@ class Installation:
     left_out: dict[NormalizedName, str]
     """The pins that this machine cannot have, each with the reason."""
 
+    def save(self, path: Path) -> None:
+        write_json(path, asdict(self), READABLE)
+
 
 def install(uv: Uv, packages: PackageList, extras: Sequence[Requirement]) -> Installation:
-    extras = [extra for extra in extras if canonicalize_name(extra.name) not in INTERNAL_PACKAGES]
     dispensable = packages.public_pins.keys() - AIRFLOW_PACKAGES
     left_out: dict[NormalizedName, str] = {}
     while True:
         pins = {name: v for name, v in packages.public_pins.items() if name not in left_out}
         try:
-            versions = _resolve(uv, pins, extras, left_out) if extras else pins
+            versions = resolve(uv, pins, extras, left_out)
             uv.install(versions)
         except UvError as error:
             if error.unavailable is None:
@@ -42,9 +48,13 @@ def install(uv: Uv, packages: PackageList, extras: Sequence[Requirement]) -> Ins
             return Installation(versions, left_out)
 
 
-def _resolve(
-    uv: Uv, pins: Versions, extras: Sequence[Requirement], left_out: Iterable[NormalizedName]
+def resolve(
+    uv: Uv, pins: Versions, extras: Sequence[Requirement], left_out: Iterable[NormalizedName] = ()
 ) -> Versions:
+    extras = [extra for extra in extras if canonicalize_name(extra.name) not in INTERNAL_PACKAGES]
+    if not extras:
+        return pins
+
     def solve(free: set[NormalizedName]) -> Versions:
         """The solution in which only the `free` pins may move."""
         held = {name: version for name, version in pins.items() if name not in free}

@@ -12,7 +12,7 @@ from uv import find_uv_bin
 
 from rehearse.composer.image import PYTHON
 from rehearse.errors import RehearseError
-from rehearse.runtime.supervisor import run_to_end
+from rehearse.runtime.supervisor import Launch, run_to_end
 
 Versions = dict[NormalizedName, str]
 
@@ -59,6 +59,11 @@ class Uv:
         options = ["--no-deps", "--compile-bytecode", "--requirements", "-"]
         self._run("pip", "install", "--python", self.venv, *options, stdin=_lines(pinned(versions)))
 
+    def install_apart(self, requirement: str, folder: Path, beside: Versions) -> None:
+        """Into `folder`, at versions that agree with the environment's."""
+        options: list[str | Path] = ["--target", folder, "--constraints", "-", requirement]
+        self._run("pip", "install", "--python", self.venv, *options, stdin=_lines(pinned(beside)))
+
     def resolve(
         self, requirements: Iterable[str], prefer: Versions, exclude: Iterable[str]
     ) -> Versions:
@@ -76,7 +81,7 @@ class Uv:
     def _run(self, *arguments: str | Path, stdin: str = "") -> None:
         command = [find_uv_bin(), "--color", "never", "--quiet", *arguments]
         env = os.environ | {"UV_NO_WRAP": "1"}
-        if (done := run_to_end(command, env=env, cwd=self.project, stdin=stdin)).returncode:
+        if (done := run_to_end(Launch(command, env, self.project), stdin)).returncode:
             raise UvError(done.stderr)
 
 

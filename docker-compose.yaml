@@ -1,0 +1,132 @@
+# A Composer-like cluster. `docker compose up` needs no step before it; `rehearse up` also waits for
+# health and prints the login. Every REHEARSE_* variable is optional, and `rehearse up` sets them.
+
+x-build: &build
+  context: .
+  dockerfile: docker/Dockerfile
+  network: ${DOCKER_BUILD_NETWORK:-default}
+  args: [REHEARSE_COMPOSER_IMAGE, REHEARSE_PINS, REHEARSE_EXTRAS]
+  secrets: [UV_INDEX, UV_DEFAULT_INDEX]
+
+x-stand-in: &stand-in
+  image: ${COMPOSE_PROJECT_NAME}-stand-ins
+  pull_policy: never
+  init: true
+  extra_hosts: [host.docker.internal:host-gateway]
+  environment:
+    REHEARSE_ACCOUNT: ${REHEARSE_ACCOUNT:-}
+    REHEARSE_REVISION: ${REHEARSE_REVISION:-} # a change restarts the service
+    REHEARSE_SECRETS: ${REHEARSE_SECRETS:-} # those that are set in the shell, not in .env
+    REHEARSE_PINS: ${REHEARSE_PINS:-requirements-composer.txt}
+    REHEARSE_EXTRAS: ${REHEARSE_EXTRAS:-requirements.txt}
+    https_proxy: ${https_proxy:-${HTTPS_PROXY:-}}
+    http_proxy: ${http_proxy:-${HTTP_PROXY:-}}
+    no_proxy: ${no_proxy:-${NO_PROXY:-}}
+  volumes:
+    - .:/project
+    - settings${REHEARSE_ACCOUNT:+-cloud}:/etc/rehearse
+    - gcs${REHEARSE_ACCOUNT:+-cloud}:/home/airflow/gcs
+  depends_on:
+    configure: { condition: service_completed_successfully }
+
+# These never see the checkout, only what Composer's bucket would hold.
+x-airflow: &airflow
+  image: ${COMPOSE_PROJECT_NAME}-airflow
+  pull_policy: never
+  init: true
+  entrypoint: [python, -m, rehearse_agent.cluster]
+  environment:
+    PYTHONPATH: /etc/rehearse/site
+    REHEARSE_SETTINGS: /etc/rehearse/settings.json
+    REHEARSE_REVISION: ${REHEARSE_REVISION:-}
+  volumes:
+    - settings${REHEARSE_ACCOUNT:+-cloud}:/etc/rehearse:ro
+    - gcs${REHEARSE_ACCOUNT:+-cloud}:/home/airflow/gcs
+  depends_on:
+    init: { condition: service_completed_successfully }
+
+x-health: &health
+  interval: 10s
+  timeout: 10s
+  start_period: 2m
+
+services:
+  # Turns rehearse.toml and airflow_overrides.cfg into Airflow's settings, then exits.
+  configure:
+    <<: *stand-in
+    build: { <<: *build, target: stand-ins }
+    pull_policy: build
+    command: [configure]
+    depends_on: {}
+
+  # Local Cloud Storage, the gateway, and the copying of saved files to Airflow.
+  cloud:
+    <<: *stand-in
+    command: [cloud]
+    ports: ["127.0.0.1::9023"]
+
+  # The only service that can read the developer's sign-in. It publishes no port.
+  metadata:
+    <<: *stand-in
+    command: [metadata]
+    labels:
+      rehearse.account: ${REHEARSE_ACCOUNT:-}
+    volumes:
+      - settings${REHEARSE_ACCOUNT:+-cloud}:/etc/rehearse:ro
+      - ${REHEARSE_SIGN_IN:-/dev/null}:/sign-in:ro
+
+  postgres:
+    image: postgres:15-bookworm
+    environment: { POSTGRES_USER: airflow, POSTGRES_PASSWORD: airflow }
+    volumes:
+      - database${REHEARSE_ACCOUNT:+-cloud}:/var/lib/postgresql/data
+    healthcheck: { <<: *health, test: [CMD, pg_isready, -U, airflow] }
+
+  redis:
+    image: redis:7-bookworm
+    command: [redis-server, --save, "", --protected-mode, "no"]
+    environment:
+      REHEARSE_ACCOUNT: ${REHEARSE_ACCOUNT:-} # no queued task crosses between offline and --cloud
+    healthcheck: { <<: *health, test: [CMD, redis-cli, ping] }
+
+  # Migrates the database and loads Variables, connections and pools, then exits.
+  init:
+    <<: *airflow
+    build: { <<: *build, target: airflow }
+    pull_policy: build
+    command: [init]
+    depends_on: [cloud, metadata, postgres, redis]
+
+  scheduler:
+    <<: *airflow
+    command: [scheduler]
+    healthcheck: { <<: *health, test: [CMD, curl, -fsS, "http://localhost:8974/health"] }
+
+  worker:
+    <<: *airflow
+    command: [celery, worker]
+    healthcheck: { <<: *health, test: [CMD, curl, -sS, "http://localhost:8793"] }
+
+  triggerer:
+    <<: *airflow
+    command: [triggerer]
+    healthcheck: { <<: *health, test: [CMD, curl, -sS, "http://localhost:8794"] }
+
+  webserver:
+    <<: *airflow
+    command: [webserver, "0.0.0.0:8080"]
+    ports: ["127.0.0.1:${REHEARSE_PORT:-8080-8099}:8080"]
+    healthcheck: { <<: *health, test: [CMD, curl, -fsS, "http://localhost:8080/health"] }
+
+# `rehearse up --cloud` uses the second set, so it shares no state with the offline cluster.
+volumes:
+  settings:
+  gcs:
+  database:
+  settings-cloud:
+  gcs-cloud:
+  database-cloud:
+
+secrets:
+  UV_INDEX: { environment: UV_INDEX }
+  UV_DEFAULT_INDEX: { environment: UV_DEFAULT_INDEX }

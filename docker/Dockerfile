@@ -1,0 +1,89 @@
+# Two images: `airflow` (the default) holds Composer's packages and the team's, and `stand-ins`
+# holds Rehearse itself. Neither holds a DAG, so editing one rebuilds nothing.
+
+# Must match the first line of the package list; the build checks it.
+ARG REHEARSE_COMPOSER_IMAGE=composer-2.15.3-airflow-2.10.5
+ARG REHEARSE_PINS=requirements-composer.txt
+ARG REHEARSE_EXTRAS=requirements.txt
+
+FROM python:3.11-slim-bookworm AS base
+ENV LANG=C.UTF-8 PYTHONUNBUFFERED=1
+
+# A private index arrives as a build secret, which `with-index` turns into uv's variables.
+FROM base AS builder
+# python3-dev serves a base image whose Python is Debian's own.
+RUN apt-get update -qq \
+ && apt-get install -y -qq --no-install-recommends build-essential libmariadb-dev pkg-config python3-dev \
+ && rm -rf /var/lib/apt/lists/* \
+ && printf '%s\n' '#!/bin/sh' \
+    'for f in /run/secrets/UV_*; do if [ -s "$f" ]; then export "${f##*/}=$(cat "$f")"; fi; done' \
+    '[ -z "$UV_DEFAULT_INDEX" ] || export PIP_INDEX_URL="$UV_DEFAULT_INDEX"' \
+    'exec "$@"' >/usr/local/bin/with-index \
+ && chmod +x /usr/local/bin/with-index
+RUN --mount=type=secret,id=UV_DEFAULT_INDEX with-index pip install --quiet --no-cache-dir uv==0.14.0
+ENV UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never
+
+FROM builder AS tool
+COPY pyproject.toml requirements-dev.lock /src/
+RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
+    uv venv --quiet /opt/rehearse \
+ && with-index uv pip install --quiet --python /opt/rehearse \
+      --requirements /src/pyproject.toml --constraints /src/requirements-dev.lock
+COPY src/rehearse /opt/rehearse/lib/python3.11/site-packages/rehearse
+RUN chmod -R a+rX /opt/rehearse/lib/python3.11/site-packages/rehearse \
+ && python -m compileall -q /opt/rehearse/lib/python3.11/site-packages/rehearse
+
+FROM base AS stand-ins
+COPY --from=tool /opt/rehearse /opt/rehearse
+ENTRYPOINT ["/opt/rehearse/bin/python", "-m", "rehearse.runtime.docker.services"]
+
+# Only the result is copied on, so the large layer below survives a change to the tool.
+FROM tool AS public-pins
+ARG REHEARSE_COMPOSER_IMAGE
+ARG REHEARSE_PINS
+COPY ${REHEARSE_PINS} /inputs/requirements-composer.txt
+RUN /opt/rehearse/bin/python -m rehearse.runtime.docker.layers pins "$REHEARSE_COMPOSER_IMAGE" >/pins.txt
+
+FROM builder AS pins
+COPY --from=public-pins /pins.txt /pins.txt
+RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
+    uv venv --quiet /opt/python3.11 \
+ && with-index uv pip install --quiet --python /opt/python3.11 --no-deps --requirements /pins.txt
+# For `rehearse shell`, apart from Composer's packages so that no DAG can import it.
+RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
+    with-index uv pip install --quiet --target /opt/ipython --constraints /pins.txt ipython
+
+# Only what the team's requirements add or move, at the path where it will live.
+FROM public-pins AS extras
+ARG REHEARSE_EXTRAS
+COPY ${REHEARSE_PINS} ${REHEARSE_EXTRAS}* /inputs/extras/
+RUN --mount=type=cache,target=/root/.cache/uv \
+    --mount=type=secret,id=UV_DEFAULT_INDEX --mount=type=secret,id=UV_INDEX \
+    with-index /opt/rehearse/bin/python -m rehearse.runtime.docker.layers extras "${REHEARSE_EXTRAS##*/}"
+
+FROM base AS airflow
+# Any user may write Airflow's folders, so the image runs under any uid.
+RUN apt-get update -qq \
+ && apt-get install -y -qq --no-install-recommends curl kubernetes-client libmariadb3 procps \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 999 --non-unique --gid 0 --no-create-home --home-dir /home/airflow --shell /bin/bash airflow \
+ && install -d -m 777 /etc/airflow /home/airflow /home/airflow/gcs \
+      /home/airflow/gcs/dags /home/airflow/gcs/plugins /home/airflow/gcs/data /home/airflow/gcs/logs
+COPY --from=pins /opt/ipython /opt/ipython
+COPY --from=pins /opt/python3.11 /opt/python3.11
+RUN --mount=from=extras,source=/opt/python3.11,target=/extras \
+    --mount=from=builder,source=/usr/local/bin/uv,target=/tmp/uv \
+    { [ ! -s /extras/moved.txt ] || /tmp/uv pip uninstall --quiet --no-cache --python /opt/python3.11 -r /extras/moved.txt; } \
+ && cp -a --remove-destination /extras/. /opt/python3.11/
+ARG REHEARSE_COMPOSER_IMAGE
+LABEL rehearse.composer-image=${REHEARSE_COMPOSER_IMAGE} \
+      org.opencontainers.image.description="The Python packages of ${REHEARSE_COMPOSER_IMAGE}"
+ENV PATH=/opt/python3.11/bin:$PATH \
+    HOME=/home/airflow USER=airflow AIRFLOW_HOME=/etc/airflow \
+    AIRFLOW__CORE__DAGS_FOLDER=/home/airflow/gcs/dags \
+    AIRFLOW__CORE__PLUGINS_FOLDER=/home/airflow/gcs/plugins \
+    AIRFLOW__LOGGING__BASE_LOG_FOLDER=/home/airflow/gcs/logs \
+    AIRFLOW__USAGE_DATA_COLLECTION__ENABLED=False
+USER 999
+WORKDIR /home/airflow
+CMD ["bash"]

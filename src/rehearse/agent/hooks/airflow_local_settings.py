@@ -1,0 +1,21 @@
+"""The local cluster's policies. Composer supplies this module too, so a team has none."""
+
+import os
+from typing import Any
+
+from rehearse_agent.cluster.plugins import forget_stale_plugins
+
+__all__ = ["dag_policy", "get_dagbag_import_timeout"]
+
+
+def dag_policy(dag: Any) -> None:
+    if os.environ.get("REHEARSE_ACCOUNT"):  # with real credentials, no DAG unpauses itself
+        dag.is_paused_upon_creation = True
+
+
+def get_dagbag_import_timeout(dag_file_path: str) -> float:
+    """Airflow calls this just before it imports a DAG file, to parse it or to run a task."""
+    from airflow.configuration import conf
+
+    forget_stale_plugins()
+    return float(conf.getfloat("core", "dagbag_import_timeout"))

@@ -1,0 +1,118 @@
+"""`rehearse up`, `down`, `status`, `logs`, `shell` and `airflow`."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rehearse.cli.options import CloudFlag, JsonFlag, open_project
+from rehearse.cli.terminal import long_steps, out, plain, show_json
+from rehearse.errors import UsageError
+from rehearse.project import load_project
+
+if TYPE_CHECKING:
+    from rehearse.runtime.cluster.control import Report
+    from rehearse.runtime.cluster.interface import Shell
+    from rehearse.runtime.supervisor import Launch
+
+
+def up(
+    docker: Annotated[
+        bool, typer.Option("--docker/--no-docker", help="Or serve it from the pinned environment.")
+    ] = True,
+    cloud: CloudFlag = False,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8080.")
+    ] = None,
+    scale: Annotated[
+        list[str] | None, typer.Option(metavar="worker=N", help="Run several Celery workers.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Start a local Airflow with its UI, and wait until it is healthy."""
+    from rehearse.runtime.cluster import control
+
+    project = open_project(cloud=cloud)
+    with long_steps() as announce:
+        report = control.up(project, docker=docker, port=port, scale=scale or (), announce=announce)
+    (show_json if json else _show_login)(report)
+
+
+def down(
+    volumes: Annotated[
+        bool, typer.Option("--volumes", "-v", help="Delete its database, logs and data folder too.")
+    ] = False,
+) -> None:
+    """Stop the local Airflow. Its data stays, and so do the buckets in any case."""
+    from rehearse.runtime.cluster import control
+
+    with long_steps() as announce:
+        announce("Stopping")
+        control.down(load_project(), delete_data=volumes)
+
+
+def status(json: JsonFlag = False) -> None:
+    """Show the services and the login. Exits with 1 unless all is healthy."""
+    from rehearse.runtime.cluster import control
+
+    project = load_project()
+    report = control.report(project, control.require(project)[1])
+    if json:
+        show_json(report)
+    else:
+        for service in report.services:
+            well = service.state in {"running", "done"}
+            out.print(f"{service.name:<10}", plain(service.state, "green" if well else "red"))
+        _show_login(report)
+    raise typer.Exit(0 if report.healthy else 1)
+
+
+def logs(
+    services: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing.")] = False,
+) -> None:
+    """Print the services' logs. Tasks' logs are in the UI."""
+    from rehearse.runtime.cluster import control
+
+    _become(control.require(load_project())[0].logs(services or (), follow=follow))
+
+
+def shell(
+    kind: Annotated[str, typer.Argument(help="bash, ipython or sql.")] = "bash",
+) -> None:
+    """Open a shell where tasks run, or on Airflow's database."""
+    from rehearse.runtime.cluster.interface import Shell
+
+    if kind not in list(Shell):
+        raise UsageError(f"There is no {kind} shell.\nChoose from {', '.join(Shell)}.")
+    _enter(Shell(kind))
+
+
+def airflow(context: typer.Context) -> None:
+    """Run one of Airflow's own commands in the cluster, and exit with its code."""
+    _enter(["airflow", *context.args])
+
+
+def _enter(command: "Shell | Sequence[str]") -> None:
+    from rehearse.runtime.cluster import control
+
+    with long_steps() as announce:
+        launch = control.require(load_project(), running=True)[0].enter(command, announce)
+    _become(launch)
+
+
+def _become(launch: "Launch") -> None:
+    """The command takes this process's place, and so has its terminal and its exit code."""
+    os.chdir(launch.cwd or ".")
+    os.execvpe(launch.command[0], tuple(launch.command), launch.env or os.environ)
+
+
+def _show_login(report: "Report") -> None:
+    if report.healthy:
+        out.print(plain(f"Airflow is up at {report.address}", "bold green"))
+        out.print(plain(f"Log in as {report.user} with the password {report.password}"))
+    else:
+        out.print(plain("Airflow is not healthy. See `rehearse logs`.", "red"))
+    if report.account:
+        out.print(plain(f"Its tasks act as {report.account} in the real Google Cloud.", "yellow"))

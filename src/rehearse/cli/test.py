@@ -1,0 +1,26 @@
+"""`rehearse test`"""
+
+from contextlib import ExitStack
+
+import typer
+
+from rehearse.cli.options import DockerFlag
+from rehearse.cli.terminal import err, long_steps, plain
+from rehearse.cloud.notices import Mail, Refusal
+from rehearse.project import load_project
+
+
+def run_tests(context: typer.Context, docker: DockerFlag = None) -> None:
+    """Run the project's DAG tests in Composer's packages. Other arguments go to pytest."""
+    from rehearse.runtime.supervisor import supervised
+    from rehearse.runtime.testing import pytest_launch
+
+    notices: list[Refusal | Mail] = []
+    with ExitStack() as stack:
+        with long_steps() as announce:
+            staged = pytest_launch(load_project(), context.args, docker, announce, notices.append)
+            launch = stack.enter_context(staged)
+        code = stack.enter_context(supervised(launch, stdin=None, stdout=None, stderr=None)).wait()
+    for notice in dict.fromkeys(notices):
+        err.print(plain(notice, "yellow"))
+    raise typer.Exit(code)

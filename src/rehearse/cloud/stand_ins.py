@@ -1,0 +1,89 @@
+"""Starts the gateway and whatever stands behind it."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rehearse.cloud.gateway.authority import Authority
+from rehearse.cloud.gateway.google import GoogleFront
+from rehearse.cloud.gateway.policy import Policy
+from rehearse.cloud.gateway.proxy import serve_proxy
+from rehearse.cloud.gateway.switchboard import Switchboard, listen, port_of
+from rehearse.cloud.metadata.iam import iam_credentials
+from rehearse.cloud.metadata.server import MetadataServer
+from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
+from rehearse.cloud.notices import Notify
+from rehearse.cloud.relay import Relay
+from rehearse.cloud.serving import Handler, serve
+from rehearse.cloud.storage.api import StorageApi
+from rehearse.cloud.storage.service import StorageSite
+from rehearse.cloud.wiring import LOOPBACK, Wiring
+from rehearse.project import Project
+from rehearse.project.sign_in import sign_in_folder
+
+
+@dataclass(frozen=True)
+class Placement:
+    """By default everything is served here, on free loopback ports."""
+
+    trust_bundle: Path
+    mail: Path
+    interface: str = LOOPBACK
+    gateway_port: int = 0
+    storage_port: int = 0
+    storage_elsewhere: str | None = None
+    metadata_elsewhere: str | None = None
+
+
+def tokens_for(project: Project) -> Tokens:
+    """With `--cloud`, this fails unless a real token can be had."""
+    if project.account is None:
+        return WorthlessTokens(project.identity.service_account)
+    from rehearse.cloud.metadata.impersonation import ImpersonatedTokens  # slow to import
+
+    tokens = ImpersonatedTokens(project.account, sign_in_folder(project.account))
+    tokens.prove()
+    return tokens
+
+
+@asynccontextmanager
+async def stand_ins(project: Project, place: Placement, notify: Notify) -> AsyncIterator[Wiring]:
+    authority = Authority()
+    authority.write_bundle(place.trust_bundle)
+    async with AsyncExitStack() as stack:
+
+        async def served(handler: Handler, port: int = 0) -> int:
+            return await stack.enter_async_context(serve(handler, port, place.interface))
+
+        metadata: Handler
+        if metadata_address := place.metadata_elsewhere:
+            metadata = Relay(metadata_address)
+        else:
+            metadata = MetadataServer(project.identity, tokens_for(project), notify)
+            metadata_address = f"{LOOPBACK}:{await served(metadata)}"
+
+        storage: Handler | None
+        if project.account:
+            storage, storage_address = None, None
+        elif storage_address := place.storage_elsewhere:
+            storage = Relay(storage_address)
+        else:
+            storage = StorageApi(stack.enter_context(StorageSite.of(project).open()))
+            storage_address = f"{LOOPBACK}:{await served(storage, place.storage_port)}"
+
+        front_port = await served(GoogleFront(storage, metadata, iam_credentials, notify))
+        policy = Policy(project.config.local.allow_hosts, real_google=bool(project.account))
+        switchboard = Switchboard(
+            policy, authority, place.interface, front_port, place.mail, notify
+        )
+        stack.callback(switchboard.close)
+        proxy = await listen(partial(serve_proxy, switchboard), place.interface, place.gateway_port)
+        stack.callback(proxy.close)
+        yield Wiring(
+            gateway=f"{LOOPBACK}:{port_of(proxy)}",
+            metadata=metadata_address,
+            storage=storage_address,
+            trust_bundle=place.trust_bundle,
+        )

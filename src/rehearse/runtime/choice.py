@@ -1,0 +1,14 @@
+"""Picks the runtime that a command asked for, and builds it if need be."""
+
+from rehearse.project import Project
+from rehearse.runtime.docker.image import built_image
+from rehearse.runtime.interface import Announce, Runtime
+from rehearse.runtime.pinned import pinned_environment
+
+
+def runtime_for(
+    project: Project, docker: bool | None, announce: Announce, *, rebuild: bool = False
+) -> Runtime:
+    """`docker` is None where the command line leaves it to `rehearse.toml`."""
+    in_docker = project.config.local.docker if docker is None else docker
+    return (built_image if in_docker else pinned_environment)(project, announce, rebuild=rebuild)

@@ -1,0 +1,138 @@
+"""Starts, finds and stops a project's cluster, of whichever kind."""
+
+import http.client
+import json
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from rehearse.cloud.stand_ins import tokens_for
+from rehearse.cloud.wiring import LOOPBACK
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project import Project
+from rehearse.runtime.cluster.interface import Cluster, Service, Status
+from rehearse.runtime.cluster.settings import UI_USER, require_airflow_2, ui_password
+from rehearse.runtime.cluster.standalone import StandaloneCluster
+from rehearse.runtime.docker.cluster import ComposeCluster
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.supervisor import run_to_end
+
+FIRST_PORT = 8080
+HEALTH_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: str
+    healthy: bool
+    address: str | None
+    user: str
+    password: str
+    account: str | None
+    services: list[Service]
+
+
+def up(
+    project: Project, *, docker: bool, port: int | None, scale: Sequence[str], announce: Announce
+) -> Report:
+    project.validate()
+    require_airflow_2(project)
+    tokens_for(project)
+    cluster: Cluster = ComposeCluster(project) if docker else StandaloneCluster(project)
+    existing, status = find(project) or (None, None)
+    if existing and status and type(existing) is not type(cluster):
+        announce(f"Stopping the {status.kind} cluster")
+        existing.stop(delete_data=False)
+    own_port = status.port if status and status.is_running else None
+    if port not in (None, own_port) and not _is_free(port or 0):
+        raise UsageError(f"Port {port} is in use.\nChoose another, or leave out --port.")
+    cluster.start(port or own_port or _free_port(), scale, announce)
+    announce("Waiting for Airflow")
+    deadline = time.monotonic() + HEALTH_SECONDS
+    while True:
+        status = cluster.status()
+        if status is None:
+            raise RehearseError("The cluster was stopped while it was starting.")
+        _raise_if_broken(cluster, status)
+        for _ in range(10):  # asking Docker costs more than asking Airflow
+            if _is_healthy(status.port):
+                _raise_if_broken(cluster, status := cluster.status() or status)
+                return report(project, status)
+            time.sleep(0.1)
+        if time.monotonic() > deadline:
+            raise RehearseError(
+                f"Airflow is not healthy after {HEALTH_SECONDS} s.\nSee `rehearse logs`."
+            )
+
+
+def down(project: Project, *, delete_data: bool) -> None:
+    StandaloneCluster(project).stop(delete_data=delete_data)
+    if _docker_status(project)[0]:
+        ComposeCluster(project).stop(delete_data=delete_data)
+
+
+def find(project: Project) -> tuple[Cluster, Status] | None:
+    """The cluster that is running, or else one that has stopped by itself."""
+    standalone = StandaloneCluster(project)
+    if (plain := standalone.status()) and plain.is_running:
+        return standalone, plain
+    if status := _docker_status(project)[1]:
+        return ComposeCluster(project), status
+    return (standalone, plain) if plain else None
+
+
+def require(project: Project, *, running: bool = False) -> tuple[Cluster, Status]:
+    if (found := find(project)) and (found[1].is_running or not running):
+        return found
+    raise RehearseError("The cluster is not up.\nStart it with `rehearse up`.")
+
+
+def report(project: Project, status: Status) -> Report:
+    all_well = all(service.state in {"running", "done"} for service in status.services)
+    return Report(
+        kind=status.kind,
+        healthy=all_well and _is_healthy(status.port),
+        address=f"http://{LOOPBACK}:{status.port}" if status.port else None,
+        user=UI_USER,
+        password=ui_password(project),
+        account=status.account,
+        services=status.services,
+    )
+
+
+def _docker_status(project: Project) -> tuple[bool, Status | None]:
+    """Whether Docker can be asked at all, and what it says."""
+    with suppress(RehearseError):
+        return True, ComposeCluster(project).status()
+    return False, None
+
+
+def _raise_if_broken(cluster: Cluster, status: Status) -> None:
+    ended = [s.name for s in status.services if s.state == "exited"]
+    for name in ended or [s.name for s in status.services if s.state == "stopped"]:
+        last_words = run_to_end(cluster.logs([name], follow=False, tail=12)).stdout.strip()
+        raise RehearseError(f"The service {name} has stopped:\n\n{last_words}")
+
+
+def _is_healthy(port: int | None) -> bool:
+    with (
+        suppress(OSError, ValueError, http.client.HTTPException),
+        closing(http.client.HTTPConnection(LOOPBACK, port or 0, timeout=10)) as connection,
+    ):
+        connection.request("GET", "/health")
+        parts = json.load(connection.getresponse())
+        return all(
+            parts[p]["status"] == "healthy" for p in ("metadatabase", "scheduler", "triggerer")
+        )
+    return False
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) != 0
+
+
+def _free_port() -> int:
+    return next(filter(_is_free, range(FIRST_PORT, 65536)))

@@ -1,0 +1,63 @@
+"""What the two kinds of cluster have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol
+
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.supervisor import Launch
+
+# Through Python, whose start-up takes on the cluster's settings.
+_BECOME = "import os, sys; os.execvp(sys.argv[1], sys.argv[1:])"
+_IPYTHON = (
+    "import sys; sys.path.append(sys.argv.pop(1)); import airflow, IPython; IPython.start_ipython()"
+)
+
+
+class Shell(StrEnum):
+    BASH = "bash"
+    IPYTHON = "ipython"
+    SQL = "sql"
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    state: str
+
+
+@dataclass(frozen=True)
+class Status:
+    kind: str
+    port: int | None
+    account: str | None
+    services: list[Service]
+
+    @property
+    def is_running(self) -> bool:
+        return any(service.state in {"running", "unhealthy"} for service in self.services)
+
+
+class Cluster(Protocol):
+    def start(self, port: int, scale: Sequence[str], announce: Announce) -> None:
+        """Returns once the services are started. `status` shows any that could not be."""
+
+    def stop(self, *, delete_data: bool) -> None: ...
+
+    def status(self) -> Status | None:
+        """None if there is no trace of it."""
+
+    def logs(self, services: Sequence[str], *, follow: bool, tail: int | None = None) -> Launch: ...
+
+    def enter(self, shell: Shell | Sequence[str], announce: Announce) -> Launch:
+        """A shell, or any command, where tasks run."""
+
+
+def python_for(shell: Shell | Sequence[str], ipython: Path) -> list[str]:
+    """The arguments that make the pinned Python open that shell, or run that command."""
+    if shell is Shell.IPYTHON:
+        reload = ["--ext=autoreload", "--InteractiveShellApp.exec_lines=%autoreload 2"]
+        return ["-c", _IPYTHON, str(ipython), *reload]
+    return ["-c", _BECOME, *([shell] if isinstance(shell, Shell) else shell)]

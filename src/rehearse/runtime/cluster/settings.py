@@ -1,0 +1,92 @@
+"""Writes what a cluster's services read when they start."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from rehearse.cloud.wiring import Wiring
+from rehearse.errors import UsageError
+from rehearse.project import Project
+from rehearse.project.overrides import Options
+from rehearse.runtime.files import PRIVATE, replacing, write_json
+from rehearse.runtime.settings import Layout, database_values, new_key, task_variables
+from rehearse.runtime.workspace import install_agent
+
+UI_USER = "admin"
+
+CELERY: Options = {
+    ("core", "executor"): "CeleryExecutor",
+    ("celery", "broker_url"): "redis://redis/0",
+    ("celery", "result_backend"): "db+postgresql://airflow:airflow@postgres/airflow",
+    ("scheduler", "enable_health_check"): "True",
+}
+
+# Airflow parses a file that is newer than its last parse at once, whatever
+# min_file_process_interval says. These let it find the file, and the UI show the result.
+_SHOW_SAVES_AT_ONCE: Options = {
+    ("scheduler", "dag_dir_list_interval"): "0",
+    ("scheduler", "file_parsing_sort_mode"): "modified_time",
+    ("core", "min_serialized_dag_update_interval"): "0",
+    ("core", "min_serialized_dag_fetch_interval"): "0",
+}
+_API_LOGINS = "airflow.api.auth.backend.basic_auth,airflow.api.auth.backend.session"
+
+
+def require_airflow_2(project: Project) -> None:
+    if project.packages.image.airflow_major != 2:
+        raise UsageError("The local cluster runs Airflow 2 only.\nUse `rehearse run` instead.")
+
+
+def write_settings(
+    project: Project, layout: Layout, wiring: Wiring, executor: Options, folder: Path, mode: int
+) -> None:
+    """`folder` is where the services will find it too."""
+    require_airflow_2(project)
+    paused = project.overrides.get(("core", "dags_are_paused_at_creation"), "False")
+    options = {
+        **_SHOW_SAVES_AT_ONCE,
+        **executor,
+        ("api", "auth_backends"): _API_LOGINS,
+        ("core", "dags_are_paused_at_creation"): "True" if project.account else paused,
+        ("scheduler", "child_process_log_directory"): str(layout.logs / "scheduler"),
+        ("webserver", "secret_key"): _digest(layout.key),
+    }
+    if project.account:
+        options["webserver", "instance_name"] = f"Real cloud, as {project.account}"
+    install_agent(Path(layout.site), "airflow_local_settings.py")
+    write_json(folder / "seed.json", database_values(project), mode)
+    with replacing(folder / "ui-password", mode) as draft:
+        draft.write_text(ui_password(project))
+    variables = (
+        task_variables(project, layout, wiring, options)
+        | {
+            "PYTHONDONTWRITEBYTECODE": "1",  # two saves within a second could otherwise look alike
+            "REHEARSE_ACCOUNT": project.account or "",
+            "REHEARSE_COOKIE": f"session-{_digest(_digest(layout.key))[:8]}",
+            "REHEARSE_QUEUES": ",".join(dict.fromkeys(["default", *project.config.local.queues])),
+            "REHEARSE_SEED": str(folder / "seed.json"),
+            "REHEARSE_UI_PASSWORD_FILE": str(folder / "ui-password"),
+        }
+    )
+    write_json(folder / "settings.json", variables, mode)
+
+
+def ui_password(project: Project) -> str:
+    return _kept(project.state / "ui-password", lambda: secrets.token_hex(10))
+
+
+def cluster_key(folder: Path) -> str:
+    """Encrypts the database's secrets, so it is kept as long as the database is."""
+    return _kept(folder / "key", new_key)
+
+
+def _kept(path: Path, generate: Callable[[], str]) -> str:
+    if not path.exists():
+        with replacing(path, PRIVATE) as draft:
+            draft.write_text(f"{generate()}\n")
+    return path.read_text().strip()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,128 @@
+"""The cluster without Docker, as commands see it. `standalone_process` is what stays running."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+
+from filelock import FileLock, Timeout
+
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project import Project
+from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
+from rehearse.runtime.database import create_database
+from rehearse.runtime.files import write_json
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.pinned import pinned_environment
+from rehearse.runtime.supervisor import Launch
+from rehearse.runtime.workspace import Workspace
+
+SERVICES = ("cloud", "init", "scheduler", "triggerer", "webserver")
+
+
+class StandaloneCluster:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._folder = project.state / "standalone"
+        self.record = self._folder / "state.json"
+        self.service_logs = self._folder / "services"
+        self.alive = FileLock(project.state / "standalone.lock")
+        """The process holds it for as long as it lives."""
+
+    def workspace(self, account: str | None) -> Workspace:
+        return Workspace(self._folder / ("cloud" if account else "offline"))
+
+    def start(self, port: int, scale: Sequence[str], announce: Announce) -> None:
+        if scale:
+            raise UsageError("There are no workers to scale without Docker.\nLeave out --scale.")
+        project = self._project
+        environment = pinned_environment(project, announce)
+        self.stop(delete_data=False)
+        (workspace := self.workspace(project.account)).create()
+        if not workspace.database.exists():
+            create_database(environment, workspace, announce)
+        shutil.rmtree(self.service_logs, ignore_errors=True)
+        self.service_logs.mkdir()
+        announce("Starting Airflow")
+        module = f"{__name__}_process"
+        with (self.service_logs / "cloud.log").open("w") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", module, str(port), project.account or ""],
+                cwd=project.root,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        while not self.record.exists():
+            if process.poll() is not None:
+                raise RehearseError((self.service_logs / "cloud.log").read_text().strip())
+            time.sleep(0.05)
+
+    def note(self, port: int, services: dict[str, str]) -> None:
+        state = {"pid": os.getpid(), "port": port, "account": self._project.account}
+        write_json(self.record, state | {"services": services})
+
+    def stop(self, *, delete_data: bool) -> None:
+        if self._is_alive():
+            os.kill(json.loads(self.record.read_text())["pid"], signal.SIGTERM)
+        with self.alive:
+            self.record.unlink(missing_ok=True)
+            if delete_data:
+                shutil.rmtree(self._folder, ignore_errors=True)
+
+    def status(self) -> Status | None:
+        if not self.record.exists():
+            return None
+        state, alive = json.loads(self.record.read_text()), self._is_alive()
+        services = [
+            Service(name, "stopped" if now == "running" and not alive else now)
+            for name, now in state["services"].items()
+        ]
+        return Status("no-docker", state["port"], state["account"], services)
+
+    def logs(self, services: Sequence[str], *, follow: bool, tail: int | None = None) -> Launch:
+        if unknown := set(services) - set(SERVICES):
+            raise UsageError(
+                f"There is no service {min(unknown)}.\nChoose from {', '.join(SERVICES)}."
+            )
+        files = [f"{name}.log" for name in services or SERVICES]
+        files = [file for file in files if (self.service_logs / file).exists()]
+        options = ["-n", str(tail or "+1"), *(["-f"] if follow else [])]
+        return Launch(["tail", *options, *(files or [os.devnull])], cwd=self.service_logs)
+
+    def enter(self, shell: Shell | Sequence[str], announce: Announce) -> Launch:
+        environment = pinned_environment(self._project, announce)
+        if shell is Shell.IPYTHON:
+            environment.add_ipython(self._project, announce)
+        status = self.status()
+        command = ["airflow", "db", "shell"] if shell is Shell.SQL else shell
+        arguments = python_for(command, environment.ipython)
+        return self.python(
+            environment.python_program, arguments, status.account if status else None
+        )
+
+    def python(
+        self, program: os.PathLike[str], arguments: Sequence[str], account: str | None
+    ) -> Launch:
+        workspace = self.workspace(account)
+        env = {
+            "PYTHONPATH": str(workspace.site),
+            "REHEARSE_SETTINGS": str(workspace.folder / "settings.json"),
+            "TERM": os.environ.get("TERM", "dumb"),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
+        }
+        return Launch([str(program), "-P", "-u", *arguments], env, workspace.home)
+
+    def _is_alive(self) -> bool:
+        try:
+            with self.alive.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True

@@ -1,0 +1,85 @@
+"""Stays running for `rehearse up --no-docker`: the stand-ins, the sync and Airflow."""
+
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+
+from rehearse.cloud.notices import log_notice
+from rehearse.cloud.serving import in_background
+from rehearse.cloud.stand_ins import Placement, stand_ins
+from rehearse.cloud.wiring import LOOPBACK, Wiring
+from rehearse.errors import RehearseError
+from rehearse.project import Project, load_project
+from rehearse.runtime.cluster.settings import cluster_key, write_settings
+from rehearse.runtime.cluster.standalone import StandaloneCluster
+from rehearse.runtime.cluster.sync import Sync
+from rehearse.runtime.files import PRIVATE
+from rehearse.runtime.pinned import PinnedEnvironment, pinned_environment
+from rehearse.runtime.supervisor import supervised
+from rehearse.runtime.workspace import Workspace
+
+
+def main(port: int, account: str | None) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    project = replace(load_project(), account=account)
+    cluster, environment = StandaloneCluster(project), pinned_environment(project, print)
+    workspace = cluster.workspace(account)
+    states = {"cloud": "running"}
+    with cluster.alive, ExitStack() as stack:
+        cluster.note(port, states)
+        place = Placement(workspace.folder / "trusted.pem", project.state / "mail")
+        wiring = stack.enter_context(in_background(stand_ins(project, place, log_notice)))
+        _configure(project, environment, workspace, wiring)
+        for secret in ("settings.json", "seed.json"):
+            stack.callback((workspace.folder / secret).unlink, missing_ok=True)
+        (sync := Sync(project, workspace.gcs)).once()
+
+        def start(name: str, *arguments: str) -> subprocess.Popen[str]:
+            command = ["-m", "rehearse_agent.cluster", name, *arguments]
+            launch = cluster.python(environment.python_program, command, account)
+            with (cluster.service_logs / f"{name}.log").open("w") as log:
+                running = supervised(launch, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                return stack.enter_context(running)
+
+        if start("init").wait():
+            cluster.note(port, states | {"init": "exited"})
+            return
+        # Airflow's log servers would listen beyond loopback, and the UI reads the files anyway.
+        services = {
+            "webserver": start("webserver", f"{LOOPBACK}:{port}"),
+            "scheduler": start("scheduler", "--skip-serve-logs"),
+            "triggerer": start("triggerer", "--skip-serve-logs"),
+        }
+        cluster.note(port, states := states | {"init": "done"} | dict.fromkeys(services, "running"))
+        sync.until(lambda: any(process.poll() is not None for process in services.values()))
+        ended = {name: "exited" for name, process in services.items() if process.poll() is not None}
+        cluster.note(port, states | ended)
+
+
+def _configure(
+    project: Project, environment: PinnedEnvironment, workspace: Workspace, wiring: Wiring
+) -> None:
+    postgres = None if project.account else project.values.database
+    layout = environment.layout(workspace)
+    layout = replace(
+        layout,
+        logs=workspace.logs,
+        database=postgres or layout.database,
+        key=cluster_key(workspace.folder),
+    )
+    options = {
+        ("core", "executor"): "LocalExecutor" if postgres else "SequentialExecutor",
+        ("core", "hostname_callable"): "rehearse_agent.cluster.hostname",
+        ("core", "parallelism"): project.overrides.get(("celery", "worker_concurrency"), "8"),
+    }
+    (workspace.gcs / "data").mkdir(exist_ok=True)
+    write_settings(project, layout, wiring, options, workspace.folder, PRIVATE)
+
+
+if __name__ == "__main__":
+    try:
+        main(int(sys.argv[1]), sys.argv[2] or None)
+    except RehearseError as error:
+        sys.exit(str(error))

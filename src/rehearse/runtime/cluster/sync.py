@@ -1,0 +1,80 @@
+"""Copies saved files to a running cluster, and gets Airflow to parse what they affect."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from rehearse.cloud.storage.service import StorageSite
+from rehearse.errors import RehearseError
+from rehearse.project import Project
+from rehearse.project.config import FILE_NAME, Config
+from rehearse.runtime.files import mirror
+
+_POLL_SECONDS = 0.3
+# Airflow overlooks a file that is saved while it is being parsed, so each is touched once more.
+_SECOND_TOUCH_SECONDS = 4
+
+
+class Sync:
+    """It polls, which works on every kind of mount, and rests longer the more there is to scan."""
+
+    def __init__(self, project: Project, gcs: Path) -> None:
+        self._project = project
+        self._gcs = gcs
+        self._touch_again: dict[Path, float] = {}
+
+    def until(self, done: Callable[[], bool]) -> None:
+        complaint = None
+        while not done():
+            started = time.process_time()
+            try:
+                self.once()
+                complaint = None
+            except (
+                RehearseError,
+                OSError,
+            ) as error:  # the developer may be half-way through an edit
+                if complaint != (complaint := str(error)):
+                    print(f"Saved files are not reaching Airflow: {error}", flush=True)
+            time.sleep(min(max(_POLL_SECONDS, 10 * (time.process_time() - started)), 2))
+
+    def once(self) -> None:
+        project = Project(self._project.root, Config.read(self._project.root / FILE_NAME))
+        changed = mirror(project.files, self._gcs, self._gcs / ".copied.json")
+        for name in changed:
+            if name.parts[0] == "data":
+                self._open_to_tasks(name)
+        if any(name.parts[0] == "plugins" for name in changed):
+            os.utime(self._gcs / "plugins")
+        now = time.time()
+        affected = self._affected([name for name in changed if name.parts[0] != "data"])
+        due = [file for file, moment in self._touch_again.items() if moment < now]
+        for file in due:
+            del self._touch_again[file]
+        for rank, file in enumerate([*affected, *due]):  # Airflow parses the newest first
+            with suppress(FileNotFoundError):
+                os.utime(file, (now, now - rank * 1e-4))
+        self._touch_again |= dict.fromkeys(affected, now + _SECOND_TOUCH_SECONDS)
+        if not self._project.account:
+            with StorageSite.of(project).open():  # which loads any new sample data
+                pass
+
+    def _affected(self, changed: Sequence[PurePosixPath]) -> list[Path]:
+        """The files to parse again, the likeliest first: all, unless only DAG files changed."""
+        if not changed:
+            return []
+        texts = {file: file.read_bytes() for file in (self._gcs / "dags").rglob("*.py")}
+        saved = [self._gcs / name for name in changed]
+        stems = {(path.parent if path.stem == "__init__" else path).stem.encode() for path in saved}
+        users = [f for f, text in texts.items() if f not in saved and any(s in text for s in stems)]
+        only_dags = not users and all(b"airflow" in texts.get(path, b"") for path in saved)
+        first = [path for path in saved if path in texts]
+        return list(dict.fromkeys([*first, *users, *([] if only_dags else texts)]))
+
+    def _open_to_tasks(self, name: PurePosixPath) -> None:
+        """Tasks may run as another user, and can write anywhere in Composer's data folder."""
+        for part in (name, *name.parents[:-2]):
+            with suppress(OSError):
+                (path := self._gcs / part).chmod(path.stat().st_mode | 0o022)

@@ -1,0 +1,1 @@
+"""The image, and the cluster that Docker Compose runs."""

@@ -1,0 +1,121 @@
+"""The cluster as Docker Compose runs it."""
+
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rehearse.cloud.gateway.authority import trusted_here
+from rehearse.project import Project
+from rehearse.project.sign_in import sign_in_folder
+from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
+from rehearse.runtime.cluster.settings import ui_password
+from rehearse.runtime.docker import storage
+from rehearse.runtime.docker.compose import Compose, DockerError, docker
+from rehearse.runtime.docker.services import COMPANY_AUTHORITIES
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.supervisor import Launch
+
+_LABEL = "com.docker.compose"
+_ONE_SHOT = {"configure", "init"}
+
+
+class ComposeCluster:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._compose = Compose(project)
+
+    def start(self, port: int, scale: Sequence[str], announce: Announce) -> None:
+        project = self._project
+        self._avoid_a_namesake(announce)
+        if (status := self.status()) and status.account != project.account:
+            announce("Stopping the cluster that is up, which has other credentials")
+            self.stop(delete_data=False)
+        (project.state / COMPANY_AUTHORITIES).write_bytes(trusted_here())
+        of_shell = {name: os.environ[name] for name in project.values.secrets if name in os.environ}
+        variables = {
+            "REHEARSE_ACCOUNT": project.account or "",
+            "REHEARSE_SIGN_IN": str(sign_in_folder(project.account)) if project.account else "",
+            "REHEARSE_PORT": str(port),
+            "REHEARSE_REVISION": self._revision(),
+            "REHEARSE_SECRETS": json.dumps(of_shell),
+        }
+        announce("Starting the containers. The first time, that builds the image")
+        options = [f"--scale={entry}" for entry in scale]
+        try:
+            Compose(project, variables).run("up", "--detach", "--remove-orphans", *options)
+        except DockerError as error:
+            if "didn't complete successfully" not in str(error):
+                raise
+
+    def stop(self, *, delete_data: bool) -> None:
+        if not self._namesakes():
+            self._compose.run("down", "--remove-orphans")
+            (self._project.state / storage.HOLDER).unlink(missing_ok=True)
+            ours = f"label={_LABEL}.project={self._compose.name()}"
+            if delete_data and (volumes := docker("volume", "ls", "-q", "--filter", ours).split()):
+                docker("volume", "rm", *volumes)
+
+    def status(self) -> Status | None:
+        containers = [c for c in self._compose.containers() if self._is_ours(c)]
+        if not containers:
+            return None
+        by_service = {_label(container, "service"): container for container in containers}
+        ports = by_service.get("webserver", {}).get("NetworkSettings", {}).get("Ports") or {}
+        labels = by_service.get("metadata", {}).get("Config", {}).get("Labels", {})
+        return Status(
+            kind="docker",
+            port=int(ports["8080/tcp"][0]["HostPort"]) if ports.get("8080/tcp") else None,
+            account=labels.get("rehearse.account") or None,
+            services=sorted(map(_service, containers), key=lambda service: service.name),
+        )
+
+    def logs(self, services: Sequence[str], *, follow: bool, tail: int | None = None) -> Launch:
+        options = [*(["--follow"] if follow else []), "--tail", str(tail or "all")]
+        return self._compose.launch("logs", *options, *services)
+
+    def enter(self, shell: Shell | Sequence[str], announce: Announce) -> Launch:
+        terminal = [] if os.isatty(0) and os.isatty(1) else ["--no-TTY"]
+        if shell is Shell.SQL:
+            return self._compose.launch("exec", *terminal, "postgres", "psql", "-U", "airflow")
+        python = python_for(shell, Path("/opt/ipython"))
+        return self._compose.launch("exec", *terminal, "worker", "python", *python)
+
+    def _revision(self) -> str:
+        """Changes with the settings, so that Compose restarts what read the old ones."""
+        project = self._project
+        inputs = [project.config, project.overrides, project.values.secrets, project.account]
+        return hashlib.sha256(f"{ui_password(project)}{inputs}".encode()).hexdigest()[:16]
+
+    def _avoid_a_namesake(self, announce: Announce) -> None:
+        """Compose names a project after its folder, and would take over another of that name."""
+        if self._namesakes():
+            name = f"{self._compose.name()}-{secrets.token_hex(3)}"
+            with (self._project.root / ".env").open("a") as dotenv:
+                dotenv.write(f"\nCOMPOSE_PROJECT_NAME={name}\n")
+            announce(f"Another cluster has this folder's name, so .env now names this one {name}")
+
+    def _namesakes(self) -> bool:
+        return not all(map(self._is_ours, self._compose.containers()))
+
+    def _is_ours(self, container: dict[str, Any]) -> bool:
+        with suppress(OSError):
+            return self._project.root.samefile(_label(container, "project.working_dir"))
+        return True  # its folder is gone: the project was moved
+
+
+def _label(container: dict[str, Any], name: str) -> str:
+    return str(container["Config"]["Labels"][f"{_LABEL}.{name}"])
+
+
+def _service(container: dict[str, Any]) -> Service:
+    name, state = _label(container, "service"), container["State"]
+    if state["Status"] == "exited":
+        done = name in _ONE_SHOT and state["ExitCode"] == 0
+        return Service(name, "done" if done else "exited")
+    unhealthy = state.get("Health", {}).get("Status") == "unhealthy"
+    return Service(name, "unhealthy" if unhealthy else state["Status"])

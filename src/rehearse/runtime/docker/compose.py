@@ -1,0 +1,79 @@
+"""Calls Docker Compose for one project."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project import Project
+from rehearse.runtime.supervisor import Launch, run_to_end
+
+FILE_NAME = "docker-compose.yaml"
+
+
+@dataclass(frozen=True)
+class Compose:
+    project: Project
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def launch(self, *arguments: str) -> Launch:
+        if not (self.project.root / FILE_NAME).exists():
+            raise UsageError(f"This project has no {FILE_NAME}.\nRestore it, or use --no-docker.")
+        env = {**os.environ, **build_arguments(self.project), **self.variables}
+        return Launch([docker_program(), "compose", *arguments], env, self.project.root)
+
+    def run(self, *arguments: str) -> str:
+        """For what takes long, and must stop with this command."""
+        return _output(run_to_end(self.launch("--progress", "plain", *arguments)))
+
+    def ask(self, *arguments: str) -> str:
+        launch = self.launch(*arguments)
+        return _output(
+            subprocess.run(
+                launch.command, env=launch.env, cwd=launch.cwd, capture_output=True, text=True
+            )
+        )
+
+    def name(self) -> str:
+        return str(json.loads(self.ask("config", "--format", "json"))["name"])
+
+    def containers(self) -> list[dict[str, Any]]:
+        """As `docker inspect` describes them."""
+        ids = self.ask("ps", "--all", "--quiet").split()
+        return list(json.loads(docker("inspect", *ids))) if ids else []
+
+
+def build_arguments(project: Project) -> dict[str, str]:
+    files = project.config.packages
+    return {
+        "REHEARSE_COMPOSER_IMAGE": project.packages.image.name,
+        "REHEARSE_PINS": files.composer,
+        "REHEARSE_EXTRAS": files.extra or "requirements.txt",
+    }
+
+
+def docker_program() -> str:
+    if program := shutil.which("docker"):
+        return program
+    raise UsageError("docker is not on your PATH.\nInstall Docker, or use --no-docker.")
+
+
+def docker(*arguments: str) -> str:
+    return _output(subprocess.run([docker_program(), *arguments], capture_output=True, text=True))
+
+
+class DockerError(RehearseError):
+    pass
+
+
+def _output(done: subprocess.CompletedProcess[str]) -> str:
+    if not done.returncode:
+        return done.stdout
+    report = "\n".join((done.stdout + done.stderr).strip().splitlines()[-30:])
+    if "Docker daemon" in report or "docker API" in report:
+        raise DockerError(f"{report}\nStart Docker, or use --no-docker.")
+    raise DockerError(f"Docker says:\n\n{report}")

@@ -1,0 +1,46 @@
+"""Runs during `docker build`, so that the image gets its packages by the same rules as the venv."""
+
+import sys
+from pathlib import Path
+
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project.packages import read_extras, read_package_list
+from rehearse.runtime.pinned.install import RECEIPT, Installation, resolve
+from rehearse.runtime.pinned.uv import Uv, pinned
+
+_INPUTS = Path("/inputs")
+_VENV = Path("/opt/python3.11")
+
+
+def pins(label: str) -> None:
+    packages = read_package_list(_INPUTS / "requirements-composer.txt")
+    if packages.image.name != label:
+        raise UsageError(
+            f"The package list is for {packages.image.name}, but the image would be labelled "
+            f"{label}.\nCorrect REHEARSE_COMPOSER_IMAGE in docker/Dockerfile."
+        )
+    print(*pinned(packages.public_pins), sep="\n")
+
+
+def extras(file_name: str) -> None:
+    packages = read_package_list(_INPUTS / "requirements-composer.txt")
+    file = _INPUTS / "extras" / file_name
+    uv = Uv(_VENV, _INPUTS)
+    uv.create()
+    versions = resolve(
+        uv, packages.public_pins, read_extras(file, packages) if file.exists() else ()
+    )
+    changes = dict(versions.items() - packages.public_pins.items())
+    if changes:
+        uv.install(changes)
+    (_VENV / "moved.txt").write_text(
+        "\n".join(sorted(changes.keys() & packages.public_pins.keys()))
+    )
+    Installation(versions, left_out={}).save(_VENV / RECEIPT)
+
+
+if __name__ == "__main__":
+    try:
+        {"pins": pins, "extras": extras}[sys.argv[1]](sys.argv[2])
+    except RehearseError as error:
+        sys.exit(str(error))

@@ -1,0 +1,154 @@
+"""What the stand-ins' image runs: `configure`, `cloud` or `metadata`."""
+
+import ipaddress
+import json
+import os
+import re
+import shutil
+import socket
+import sys
+import threading
+from dataclasses import asdict
+from pathlib import Path, PurePosixPath
+
+import certifi
+import psutil
+
+from rehearse.cloud.metadata.server import MetadataServer
+from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
+from rehearse.cloud.notices import log_notice
+from rehearse.cloud.serving import in_background, serve
+from rehearse.cloud.wiring import Wiring
+from rehearse.composer.environment import GCS_FOLDER, Identity
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project import Project
+from rehearse.project.config import FILE_NAME, Config
+from rehearse.runtime.docker import storage
+from rehearse.runtime.files import READABLE, write_json
+
+COMPANY_AUTHORITIES = "trusted-here.pem"
+"""The file, in the state folder, in which `rehearse up` passes on what this machine trusts."""
+
+_PROJECT = Path("/project")
+_SETTINGS = Path("/etc/rehearse")
+_SIGN_IN = Path("/sign-in")
+_GCS = Path(GCS_FOLDER)
+_EVERYWHERE = "0.0.0.0"
+_GATEWAY_PORT = 3128
+_ACCOUNT = os.environ.get("REHEARSE_ACCOUNT") or None
+# Apart, so that an offline Airflow that is still shutting down can never fetch a real token.
+_METADATA_PORT = 8981 if _ACCOUNT else 8980
+
+
+def configure() -> None:
+    from rehearse.runtime.cluster.settings import CELERY, cluster_key, ui_password, write_settings
+    from rehearse.runtime.cluster.sync import Sync
+    from rehearse.runtime.docker.compose import build_arguments
+    from rehearse.runtime.settings import Layout
+
+    owner = _PROJECT.stat()
+    for folder in (_SETTINGS, _GCS, *(_GCS / name for name in ("dags", "plugins", "data", "logs"))):
+        folder.mkdir(exist_ok=True)
+        os.chown(folder, owner.st_uid, owner.st_gid)
+        folder.chmod(0o777 if folder.name in {"data", "logs"} else 0o755)
+    project = _project_as_its_owner()
+    for name in ("REHEARSE_PINS", "REHEARSE_EXTRAS"):
+        if os.environ[name] != (file := build_arguments(project)[name]):
+            raise UsageError(f"The image was built without {file}.\nAdd {name}={file} to .env.")
+    layout = Layout(
+        gcs=_GCS,
+        logs=_GCS / "logs",
+        airflow_home=PurePosixPath("/etc/airflow"),
+        home=_GCS.parent,
+        site=_SETTINGS / "site",
+        database="postgresql+psycopg2://airflow:airflow@postgres/airflow",
+        inherited={},
+        key=cluster_key(_SETTINGS),
+    )
+    wiring = Wiring(
+        gateway=f"cloud:{_GATEWAY_PORT}",
+        metadata=f"metadata:{_METADATA_PORT}",
+        storage=None if _ACCOUNT else f"cloud:{storage.PORT}",
+        trust_bundle=_SETTINGS / "trusted.pem",
+        subnet=_subnet(),
+    )
+    write_settings(project, layout, wiring, CELERY, _SETTINGS, READABLE)
+    write_json(_SETTINGS / "identity.json", asdict(project.identity), READABLE)
+    company = project.state / COMPANY_AUTHORITIES
+    shutil.copyfile(
+        company if company.exists() else certifi.where(), _SETTINGS / COMPANY_AUTHORITIES
+    )
+    Sync(project, _GCS).once()
+    ui_password(project)
+    print("Log in as admin with the password in .rehearse/ui-password.")
+    print("`docker compose port webserver 8080` shows the address.")
+
+
+def cloud() -> None:
+    from rehearse.cloud.stand_ins import Placement, stand_ins
+    from rehearse.runtime.cluster.sync import Sync
+
+    project = _project_as_its_owner()
+    _use_company_network()
+    place = Placement(
+        trust_bundle=_SETTINGS / "trusted.pem",
+        mail=project.state / "mail",
+        interface=_EVERYWHERE,
+        gateway_port=_GATEWAY_PORT,
+        storage_port=storage.PORT,
+        metadata_elsewhere=f"metadata:{_METADATA_PORT}",
+    )
+    with in_background(stand_ins(project, place, log_notice)):
+        if not _ACCOUNT:
+            (project.state / storage.HOLDER).write_text(socket.gethostname())
+        Sync(project, _GCS).until(lambda: False)
+
+
+def metadata() -> None:
+    identity = Identity(**json.loads((_SETTINGS / "identity.json").read_text()))
+    tokens: Tokens = WorthlessTokens(identity.service_account)
+    _become_owner_of(_SIGN_IN if _ACCOUNT else _SETTINGS)
+    if _ACCOUNT:
+        from rehearse.cloud.metadata.impersonation import ImpersonatedTokens
+
+        _use_company_network()
+        tokens = ImpersonatedTokens(_ACCOUNT, _SIGN_IN)
+        print(f"Acting as {_ACCOUNT} in the project {identity.project}.")
+    server = MetadataServer(identity, tokens, log_notice)
+    with in_background(serve(server, _METADATA_PORT, _EVERYWHERE)):
+        threading.Event().wait()
+
+
+def _become_owner_of(path: Path) -> None:
+    """So that whatever this writes in the checkout belongs to the developer."""
+    owner = path.stat()
+    os.setgroups([])
+    os.setgid(owner.st_gid)
+    os.setuid(owner.st_uid)
+
+
+def _project_as_its_owner() -> Project:
+    _become_owner_of(_PROJECT)
+    os.environ.update(json.loads(os.environ.get("REHEARSE_SECRETS") or "{}"))
+    return Project(_PROJECT, Config.read(_PROJECT / FILE_NAME), _ACCOUNT)
+
+
+def _use_company_network() -> None:
+    for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
+        os.environ[name] = str(_SETTINGS / COMPANY_AUTHORITIES)
+    for name in ("http_proxy", "https_proxy"):
+        on_host = r"\b(localhost|127\.0\.0\.1)(?=:\d+/?$)"
+        os.environ[name] = re.sub(on_host, "host.docker.internal", os.environ.get(name, ""))
+
+
+def _subnet() -> str:
+    own = next(a for a in psutil.net_if_addrs()["eth0"] if a.family == socket.AF_INET)
+    return str(ipaddress.ip_interface(f"{own.address}/{own.netmask}").network)
+
+
+if __name__ == "__main__":
+    try:
+        {"configure": configure, "cloud": cloud, "metadata": metadata}[sys.argv[1]]()
+    except RehearseError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_code)

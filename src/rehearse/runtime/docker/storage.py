@@ -1,0 +1,22 @@
+"""Finds the storage server of a cluster that is up.
+
+File locks do not cross Docker Desktop's mounts, so while a container has the store open, commands
+on this machine go through its port.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from rehearse.errors import RehearseError
+from rehearse.runtime.docker.compose import docker
+
+PORT = 9023
+HOLDER = "storage-container"
+"""The file, in the state folder, in which that container writes its id."""
+
+
+def cluster_storage(state: Path) -> str | None:
+    """Its `host:port`, or None if no container has the store open."""
+    with suppress(FileNotFoundError, RehearseError):
+        return docker("port", (state / HOLDER).read_text(), str(PORT)).strip() or None
+    return None

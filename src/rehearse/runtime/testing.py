@@ -1,0 +1,48 @@
+"""Runs the project's DAG tests with Composer's own pytest."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rehearse.cloud.notices import Notify
+from rehearse.errors import UsageError
+from rehearse.project import Project
+from rehearse.runtime.files import write_json
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.settings import database_values
+from rehearse.runtime.stage import set_stage
+from rehearse.runtime.supervisor import Launch
+
+
+@contextmanager
+def pytest_launch(
+    project: Project,
+    arguments: Sequence[str],
+    docker: bool | None,
+    announce: Announce,
+    notify: Notify,
+) -> Iterator[Launch]:
+    """Paths among the arguments are relative to the project's root."""
+    if not any(_is_test_path(project, argument) for argument in arguments):
+        if not (project.root / project.config.tests).exists():
+            raise UsageError(
+                f"There is no folder {project.config.tests}.\n"
+                'Create it, or name yours with tests = "..." at the top of rehearse.toml.'
+            )
+        arguments = [project.config.tests, *arguments]
+    with set_stage(project, docker, announce, notify) as stage:
+        seed = stage.workspace.folder / "seed.json"
+        write_json(seed, database_values(project) | {"secrets": [*project.values.secrets.values()]})
+        variables = stage.variables | {"REHEARSE_SEED": str(seed), "PYTHONDONTWRITEBYTECODE": "1"}
+        colour = ["--color=yes"] if sys.stdout.isatty() else []
+        command = ["-P", "-u", "-m", "rehearse_agent.testing", *colour, *arguments]
+        try:
+            with stage.runtime.python(command, variables, stage.workspace, project.root) as launch:
+                yield launch
+        finally:
+            seed.unlink()
+
+
+def _is_test_path(project: Project, argument: str) -> bool:
+    path = project.root / argument.partition("::")[0]
+    return path.suffix == ".py" or (path.is_dir() and ("/" in argument or "test" in argument))
