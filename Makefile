@@ -1,5 +1,6 @@
 # Every target sets up what it needs from Python 3, make and git.
 PYTHON ?= python3
+SLOW ?= slow
 BIN := .venv/bin
 BOOTSTRAP := .rehearse/bootstrap
 UV := $(BOOTSTRAP)/bin/uv
@@ -18,7 +19,7 @@ test: lint
 	$(BIN)/pytest -n 3
 
 test-slow: $(READY)
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 2 --dist loadfile -m '$(SLOW)'
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -33,6 +34,9 @@ format: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.run_overhead
 	$(BIN)/python -m benchmarks.storage_limits
+	$(BIN)/python -m benchmarks.cluster_start
+	$(BIN)/python -m benchmarks.save_to_ui
+	$(BIN)/python -m benchmarks.scheduler_load
 
 lock: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --group dev pyproject.toml \

@@ -16,7 +16,7 @@ from operators.unzip import (
 MAX_UNZIP_TASKS = 7
 
 RENAME_RULES = [
-    (r"^Copy of ", ""),
+    (r"^Copy of |^\s+|\s+$", ""),
     (r"\s+", "_"),
 ]
 

@@ -63,6 +63,13 @@ def test_it_is_built_with_bytecode_and_again_only_when_its_inputs_change(project
     assert "Installing" in project.rehearse("parity").stderr
 
 
+def test_what_a_pin_needs_on_this_python_is_added(project, index):
+    index.wheel("client", "1.0", "backport; python_full_version < '3.11.99'")
+    index.wheel("backport", "1.0")
+    project.write("requirements-composer.txt", f"{PINS}client==1.0\n")
+    assert "on this Python" in differences(project)["backport"][1]
+
+
 def test_an_extra_takes_an_older_version_before_it_moves_a_pin(project, index):
     index.wheel("extra", "1.0", "base-lib>=1", INTERNAL)
     index.wheel("extra", "2.0", "base-lib>=2")
@@ -137,5 +144,5 @@ def test_an_environment_unused_for_a_month_is_removed(project, index):
 
 def test_this_repositorys_pins_differ_only_where_they_must(project):
     report = project.rehearse("parity", "--json").json
-    differing = {entry["name"] for entry in report["packages"]} - {"mysqlclient"}
+    differing = {entry["name"] for entry in report["packages"]} - {"mysqlclient", "async-timeout"}
     assert (report["pins"], differing) == (411, {"apache-airflow", INTERNAL})

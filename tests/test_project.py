@@ -12,7 +12,13 @@ PINS = "# composer-2.15.3-airflow-2.10.5\napache-airflow==2.10.5+composer\nFlask
 
 def read(project):
     loaded = load_project(project.root)
-    return loaded.packages, [*map(str, loaded.extras)], loaded.values, loaded.files
+    return (
+        loaded.packages,
+        [*map(str, loaded.extras)],
+        loaded.values,
+        loaded.files,
+        loaded.overrides,
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,6 +34,7 @@ def test_files_as_people_save_them_read_the_same(project, saved):
     files = {
         "rehearse.toml": 'format = 1\n[env]\nKEY = "${TOKEN}"\n',
         ".env": "TOKEN=abc\n",
+        "airflow_overrides.cfg": "[core]\nparallelism = 4\n",
         "requirements.txt": "scipy>=1.11  # why\n",
         "requirements-composer.txt": PINS,
     }
@@ -58,6 +65,14 @@ def test_files_as_people_save_them_read_the_same(project, saved):
         ("rehearse.toml", "[folders]\ndags = 'absent'", "absent is not a folder"),
         ("rehearse.toml", "[folders]\ndags = '../up'", "leads outside"),
         ("rehearse.toml", "[packages]\nextra = 'absent.txt'", "absent.txt cannot be read"),
+        ("rehearse.toml", "[env]\nA = '${B:-default}'", "takes no default"),
+        ("rehearse.toml", "[folders]\nexclude = ['!']", "is not a pattern"),
+        ("rehearse.toml", "[local]\nbuckets = 'one'", "should be a list"),
+        ("rehearse.toml", "[variables]\nday = 2025-01-01", "in quotes"),
+        ("rehearse.toml", "[connections]\ng = 'gcp://?key_path=/k.json'", "service account key"),
+        ("airflow_overrides.cfg", "parallelism = 4", r"cfg:1  This is not a \[section\]"),
+        ("airflow_overrides.cfg", "[core]\na = 1\nA = 2", "cfg:3  This is given twice"),
+        ("airflow_overrides.cfg", "[core]\na = 1  # why", "part of its value"),
         (".env", "A=1\nB='open", r"\.env:2"),
         ("requirements.txt", "ok\n-r other.txt", "requirements.txt:2"),
         ("requirements.txt", "a @ https://example.test/a.whl", "requirements.txt:1"),

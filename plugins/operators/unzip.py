@@ -15,13 +15,11 @@ from airflow.providers.google.cloud.hooks.gcs import GCSHook
 from operators.compat import AirflowFailException, BaseOperator
 from unzipper.errors import UnzipperError
 from unzipper.extract import extract
+from unzipper.manifest import Unzipping, manifests
 from unzipper.rename import Rules, rename
 from unzipper.report import refusal_lines, report
 from unzipper.source import find_archives, spread
 from unzipper.stores import Store, open_store
-
-Groups = Sequence[Sequence[str]]
-"""Addresses of archives, as `FindArchivesOperator` returns them."""
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +30,7 @@ _PROGRESS_SECONDS = 0.25
 
 class _DestinationOperator(BaseOperator):
     """
-    :param destination: A ``gs://`` folder, or a local one. (templated)
+    :param destination: A ``gs://`` folder, or an absolute path. (templated)
     :param gcp_conn_id: The connection to Google Cloud. (templated)
     :param impersonation_chain: A service account to act as, or a chain that ends in it. (templated)
     """
@@ -57,6 +55,10 @@ class _DestinationOperator(BaseOperator):
         return GCSHook(gcp_conn_id=self.gcp_conn_id, impersonation_chain=self.impersonation_chain)
 
     def execute(self, context: Any) -> Any:
+        if not self.destination.startswith(("gs://", "/")):  # a worker's own folder does not last
+            raise AirflowFailException(
+                f"The destination {self.destination!r} must start with gs:// or with /."
+            )
         try:
             return self.work(open_store(self.destination, self.client))
         except UnzipperError as error:
@@ -70,7 +72,7 @@ class _DestinationOperator(BaseOperator):
 
 
 class FindArchivesOperator(_DestinationOperator):
-    """Finds archives and returns their addresses in groups of about equal size.
+    """Finds archives and returns each one's address and folder, in groups of about equal size.
 
     :param source: An archive, a folder of them, or a pattern. (templated)
     :param max_groups: The most groups to make; map ``UnzipOperator`` over them.
@@ -85,17 +87,18 @@ class FindArchivesOperator(_DestinationOperator):
         self.source = source
         self.max_groups = max_groups
 
-    def work(self, destination: Store) -> list[list[str]]:
+    def work(self, destination: Store) -> list[list[list[str]]]:
         archives = find_archives(self.source, destination, self.client)
         log.info("Archives that match %s: %d", self.source, len(archives))
-        return [[a.address for a in group] for group in spread(archives, self.max_groups)]
+        groups = spread(archives, self.max_groups)
+        return [[[a.address, a.folder] for a in group] for group in groups]
 
 
 class UnzipOperator(_DestinationOperator):
     """Unzips each archive into its own folder below the destination.
 
     :param source: An archive, a folder of them, or a pattern. (templated)
-    :param archives: Unzip only the archives with these addresses.
+    :param archives: Unzip only these: one of ``FindArchivesOperator``'s groups.
     :param fail_on_refusal: Whether a bad archive fails this task, once the good ones are done.
         Turn it off where a ``ListUnzippedOperator`` follows, which then fails instead.
     """
@@ -106,7 +109,7 @@ class UnzipOperator(_DestinationOperator):
         self,
         *,
         source: str,
-        archives: Sequence[str] | None = None,
+        archives: Sequence[Unzipping] | None = None,
         fail_on_refusal: bool = True,
         **kwargs: Any,
     ) -> None:
@@ -118,7 +121,7 @@ class UnzipOperator(_DestinationOperator):
     def work(self, destination: Store) -> dict[str, int]:
         archives = find_archives(self.source, destination, self.client)
         if self.archives is not None:
-            wanted = set(self.archives)
+            wanted = {address for address, _ in self.archives}
             archives = [archive for archive in archives if archive.address in wanted]
         results = extract(archives, destination, _ProgressLog())
         refused = {r.manifest.archive: r.manifest.refused for r in results if r.manifest.refused}
@@ -137,12 +140,14 @@ class _GroupsOperator(_DestinationOperator):
 
     template_fields = ("groups", *_DestinationOperator.template_fields)
 
-    def __init__(self, *, groups: Groups | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, *, groups: Sequence[Sequence[Unzipping]] | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.groups = groups
 
     @property
-    def archives(self) -> list[str] | None:
+    def archives(self) -> list[Unzipping] | None:
         return None if self.groups is None else [a for group in self.groups for a in group]
 
 
@@ -166,7 +171,7 @@ class ListUnzippedOperator(_GroupsOperator):
     """Reports what was written, renamed and refused, and fails if anything was refused."""
 
     def work(self, destination: Store) -> dict[str, int]:
-        found = report(destination, self.archives)
+        found = report(destination, manifests(destination, self.archives))
         for number, line in enumerate(islice(found.file_lines(), _LOGGED_FILES)):
             log.info("%s", line, extra={"show": number < _SHOWN_FILES})
         log.info("%s", found.totals, extra={"show": True})

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from unzipper.errors import StoreError, UnzipperError
 from unzipper.extract import extract
-from unzipper.manifest import manifests
+from unzipper.manifest import Manifest, manifests
 from unzipper.rename import Rules, rename
 from unzipper.report import refusal_lines, report, visible
 from unzipper.source import find_archives
@@ -72,13 +72,22 @@ def _list(arguments: Namespace) -> int:
     """Show what was written, renamed and refused."""
     destination = open_store(arguments.destination)
     _require_manifests(destination)
-    found = report(destination)
+    found = report(destination, filter(_still_matters, manifests(destination)))
     print(
         json.dumps(asdict(found))
         if arguments.json
         else "\n".join([*found.file_lines(), found.totals])
     )
     return _refuse(found.refused)
+
+
+def _still_matters(manifest: Manifest) -> bool:
+    """An archive that gave nothing is forgotten once it has been removed or replaced."""
+    if manifest.files or not manifest.refused:
+        return True
+    folder, _, name = manifest.archive.rpartition("/")
+    current = open_store(f"{folder}/").stat(name)
+    return current is not None and current.version == manifest.version
 
 
 def _require_manifests(destination: Store) -> None:

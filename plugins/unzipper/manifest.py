@@ -8,16 +8,19 @@ import io
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from unzipper.errors import UnzipperError
+from unzipper.errors import RefusedError, UnzipperError
 from unzipper.stores import Entry, Store
 from unzipper.stores.interface import BOOKKEEPING
 
 FORMAT = 1
 
 _FOLDER = f"{BOOKKEEPING}/manifests/"
+
+Unzipping = Sequence[str]
+"""An archive's address, and the folder that it goes into."""
 
 
 @dataclass(slots=True)
@@ -36,6 +39,9 @@ class File:
 
     moving_to: str | None = None
     """Set before a rename begins, so that one that was cut off can be finished."""
+
+    not_renamed: str | None = None
+    """Why it could not be given the name that it should have."""
 
 
 @dataclass
@@ -60,7 +66,12 @@ class Manifest:
         lines = [head, *({key: getattr(f, key) for key in File.__slots__} for f in self.files)]
         data = "".join(f"{json.dumps(line)}\n" for line in lines).encode()
         stream = io.BytesIO(data)
-        destination.write(self._name, stream, len(data), "application/x-ndjson", replace=True)
+        try:
+            destination.write(self._name, stream, len(data), "application/x-ndjson", replace=True)
+        except RefusedError as error:
+            raise UnzipperError(
+                f"{destination.address} cannot be a destination: {error}."
+            ) from None
 
     @property
     def _name(self) -> str:
@@ -68,13 +79,12 @@ class Manifest:
         return f"{_FOLDER}{label}.{_digest(self.archive)}.{_digest(self.folder)[:8]}.jsonl"
 
 
-def manifests(destination: Store, archives: Collection[str] | None = None) -> Iterator[Manifest]:
-    """The manifests of the archives with these addresses, or all."""
-    wanted = None if archives is None else set(map(_digest, archives))
-    for entry in list(destination.list(_FOLDER)):
-        found = re.search(r"\.(\w+)\.\w+\.jsonl$", entry.name)
-        if found and (wanted is None or found[1] in wanted):
-            yield _read(destination, entry)
+def manifests(destination: Store, of: Iterable[Unzipping] | None = None) -> Iterator[Manifest]:
+    """These, whether stored yet or not, or else all that are stored."""
+    if of is not None:
+        return (Manifest.of(destination, *unzipping) for unzipping in of)
+    stored = [entry for entry in destination.list(_FOLDER) if entry.name.endswith(".jsonl")]
+    return (_read(destination, entry) for entry in stored)
 
 
 def unzipped_names(destination: Store) -> set[str]:

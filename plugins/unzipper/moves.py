@@ -9,26 +9,27 @@ from unzipper.ranges import holds
 from unzipper.stores import Store
 
 
-def finish_moves(destination: Store, manifest: Manifest) -> dict[str, Exception]:
-    """Returns each name that could not be had, with the reason. Its file stays where it was."""
-    if not (moving := {file.moving_to: file for file in manifest.files if file.moving_to}):
-        return {}
-    errors = list(side_by_side(partial(_move, destination), moving.values()))
+def finish_moves(destination: Store, manifest: Manifest) -> list[str]:
+    """Returns the names that turned out to be taken. Their files stay where they were."""
+    if not (moving := [file for file in manifest.files if file.moving_to]):
+        return []
+    taken = [name for name in side_by_side(partial(_move, destination), moving) if name]
     manifest.save(destination)
-    return {name: error for name, error in zip(moving, errors, strict=True) if error}
+    return taken
 
 
-def _move(destination: Store, file: File) -> Exception | None:
+def _move(destination: Store, file: File) -> str | None:
     target, file.moving_to = file.moving_to, None
     assert target
     if source := destination.stat(file.name):
         try:
             destination.link(source, target)
         except RefusedError as error:
-            return error
-        except NameTakenError as error:
+            file.not_renamed = str(error)
+            return None
+        except NameTakenError:
             if not holds(destination, target, file.size, file.crc32):
-                return error
+                return target
         destination.delete(source)
     file.name = target
     return None

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from unzipper.errors import RefusedError, UnzipperError
+from unzipper.errors import UnzipperError
 from unzipper.images import with_right_extension
-from unzipper.manifest import File, Manifest, manifests
+from unzipper.manifest import File, Manifest, Unzipping, manifests
 from unzipper.moves import finish_moves
 from unzipper.names import clean, variants
 from unzipper.stores import Store
@@ -27,34 +28,36 @@ class Rules:
         return with_right_extension(path, file.image) if file.image else path
 
 
-def rename(destination: Store, rules: Rules, archives: Collection[str] | None = None) -> int:
+def rename(destination: Store, rules: Rules, of: Iterable[Unzipping] | None = None) -> int:
     """Renames the files of these archives, or of all. Returns how many got a new name."""
-    return sum(_rename(destination, rules, found) for found in manifests(destination, archives))
+    return sum(_rename(destination, rules, manifest) for manifest in manifests(destination, of))
 
 
 def _rename(destination: Store, rules: Rules, manifest: Manifest) -> int:
-    before = [file.name for file in manifest.files]
+    before = [replace(file) for file in manifest.files]
     finish_moves(destination, manifest)
-    unusable: set[str] = set()
+    for file in manifest.files:
+        file.not_renamed = None
+    taken: set[str] = set()
     # Nothing moves onto a name in use, so two files that swap names take a second round.
-    while _announce_moves(destination, rules, manifest, unusable):
+    while _announce_moves(destination, rules, manifest, taken):
         manifest.save(destination)
-        for name, error in finish_moves(destination, manifest).items():
-            if isinstance(error, RefusedError):
-                raise UnzipperError(f"No file can be renamed to {name}: {error}. Change the rules.")
-            unusable.add(name)
-    return sum(file.name != old for file, old in zip(manifest.files, before, strict=True))
+        taken.update(finish_moves(destination, manifest))
+    pairs = list(zip(manifest.files, before, strict=True))
+    if any(old.not_renamed and not file.not_renamed for file, old in pairs):
+        manifest.save(destination)
+    return sum(file.name != old.name for file, old in pairs)
 
 
-def _announce_moves(
-    destination: Store, rules: Rules, manifest: Manifest, unusable: set[str]
-) -> bool:
+def _announce_moves(destination: Store, rules: Rules, manifest: Manifest, taken: set[str]) -> bool:
     wishes = [(file, rules.name_for(file, manifest.folder)) for file in manifest.files]
-    wishes = [(file, wanted) for file, wanted in wishes if file.name != wanted]
+    wishes = [
+        (file, wanted) for file, wanted in wishes if file.name != wanted and not file.not_renamed
+    ]
     if not wishes:
         return False
-    taken = {entry.name for entry in destination.list(f"{manifest.folder}/")}
-    taken |= {file.name for file in manifest.files} | unusable
+    taken = taken | {entry.name for entry in destination.list(f"{manifest.folder}/")}
+    taken |= {file.name for file in manifest.files}
     for file, wanted in sorted(wishes, key=lambda wish: wish[0].name):
         best = next(name for name in variants(wanted) if name == file.name or name not in taken)
         if best != file.name:

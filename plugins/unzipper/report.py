@@ -1,9 +1,9 @@
 """Says what a destination holds: what was written, renamed and refused."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from unzipper.manifest import Manifest, manifests
+from unzipper.manifest import Manifest
 from unzipper.stores import Store
 
 
@@ -46,15 +46,11 @@ class Report:
             yield visible(file.address + (f"  (was {file.member})" if file.renamed else ""))
 
 
-def report(destination: Store, archives: Collection[str] | None = None) -> Report:
-    """Covers these archives, or all. It checks the manifests against what is really there."""
-    result, unseen = Report(), set(archives or ())
-    for manifest in manifests(destination, archives):
-        unseen.discard(manifest.archive)
+def report(destination: Store, covering: Iterable[Manifest]) -> Report:
+    """It checks the manifests against what is really there."""
+    result = Report()
+    for manifest in covering:
         _add(result, destination, manifest)
-    for archive in sorted(unseen):
-        result.archives += 1
-        result.refused[archive] = ["it was not unzipped; it may have been removed meanwhile"]
     result.files.sort(key=lambda file: file.address)
     return result
 
@@ -76,11 +72,15 @@ def visible(text: str) -> str:
 def _add(result: Report, destination: Store, manifest: Manifest) -> None:
     existing = {entry.name for entry in destination.list(f"{manifest.folder}/")}
     causes = list(manifest.refused)
+    if manifest.version is None:
+        causes.append("it was not unzipped; it may have been removed meanwhile")
     for file in manifest.files:
         name = file.moving_to if file.moving_to in existing else file.name
         if name not in existing:
             causes.append(f"{name} is missing; unzip the archive again")
             continue
+        if file.not_renamed:
+            causes.append(f"{name} cannot be renamed: {file.not_renamed}")
         renamed = name != f"{manifest.folder}/{file.member}"
         address = f"{destination.address}{name}"
         result.files.append(Listed(manifest.archive, file.member, address, file.size, renamed))

@@ -16,6 +16,7 @@ from unzipper.ranges import BLOCK, RangeFile
 from unzipper.source import Archive
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
+_MAGIC = b"PK\x03\x04"
 _HEADER_ALLOWANCE = 2048
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _DOS_FOLDER = 0x10
@@ -49,6 +50,10 @@ def read_members(archive: Archive) -> list[Member]:
         stated = zipfile._EndRecData(file)[zipfile._ECD_ENTRIES_TOTAL]  # type: ignore[attr-defined]
         if stated not in (len(infos), len(infos) % 0x10000, 0xFFFF):
             raise zipfile.BadZipFile
+        # Of an archive that is cut short, zipfile may find the directory of a zip inside it.
+        file.seek(0)
+        if all(info.header_offset for info in infos) and file.read(4) == _MAGIC:
+            raise zipfile.BadZipFile
     except (*_DAMAGE, ValueError, NotImplementedError):
         if RangeFile(archive.store, archive.entry).read(2) == b"PK":
             raise RefusedError("it is cut short or damaged; have it sent again") from None
@@ -78,9 +83,12 @@ class MemberStream:
         with _damage_refused():
             file.seek(info.header_offset)
             magic, name_length, extra_length = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
-            if magic != b"PK\x03\x04":
+            if magic != _MAGIC:
                 raise zipfile.BadZipFile("no header where the directory says")
-            file.seek(name_length + extra_length, io.SEEK_CUR)
+            listed = info.orig_filename.encode("utf-8" if info.flag_bits & _UTF8_NAME else "cp437")
+            if file.read(name_length).replace(b"\\", b"/") != listed.replace(b"\\", b"/"):
+                raise zipfile.BadZipFile("its header has another name")
+            file.seek(extra_length, io.SEEK_CUR)
         self._content = zipfile.ZipExtFile(file, "r", info)
         self._size = info.file_size
 

@@ -175,3 +175,25 @@ def test_two_runs_at_once_do_not_collide(project):
     with project.started(*arguments) as first, project.started(*arguments) as second:
         outputs = [process.communicate()[0] for process in (first, second)]
     assert (first.returncode, second.returncode) == (0, 0), outputs
+
+
+def test_a_failed_callback_and_a_literal_composer_path_are_pointed_out(project):
+    project.write("airflow_overrides.cfg", "[core]\ndefault_task_retries = 1")
+    project.dag(
+        """
+        BashOperator(task_id="t", bash_command="cat /home/airflow/gcs/data/absent",
+                     on_failure_callback=lambda _: 1 / 0)
+        """
+    )
+    run = project.run()
+    assert run.task("t")["attempts"] == 2
+    assert run.json["cautions"] == ["A callback failed: ZeroDivisionError('division by zero')"]
+    assert "--docker" in run.json["advice"]
+
+
+def test_the_projects_dag_tests_run_and_give_their_exit_code(project):
+    project.copy_from_repository("dags", "plugins", "rehearse.toml", "tests/dags")
+    passed = project.rehearse("test", "-k", "not nothing")
+    assert (passed.code, "4 passed" in passed.stdout) == (0, True), passed.text
+    project.write("dags/broken.py", "import airflow, no_such_dag_package")
+    assert project.rehearse("test", "tests/dags/test_dags.py::test_every_file_imports").code == 1

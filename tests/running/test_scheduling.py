@@ -207,3 +207,36 @@ def test_a_parameter_of_the_wrong_type_is_wrong_usage(project):
     project.copy_from_repository("dags", "plugins")
     run = project.run("unzip_images", "--conf", '{"source": 5}')
     assert (run.code, "5 is not of type" in run.stderr) == (2, True), run.text
+
+
+def test_a_secret_stays_hidden_in_every_form(project):
+    project.write(".env", 'KEY="first \\"line\\" é\\nsecond-line"\nPLAIN=hunter2')
+    project.write("rehearse.toml", "[env]\nKEY = '${KEY}'\nPLAIN = '${PLAIN}'")
+    project.dag(
+        """
+        @task
+        def leak():
+            import smtplib, subprocess
+            print({"key": os.environ["KEY"]}, json.dumps(os.environ["KEY"]))
+            subprocess.run('echo "$KEY" $PLAIN', shell=True)
+            smtplib.SMTP("localhost").sendmail("a@b.test", "c@d.test", "Subject: " + os.environ["PLAIN"])
+        leak(), BashOperator(task_id="echo", bash_command='echo "$KEY"')
+        """
+    )
+    run = project.rehearse("run", "example", "--verbose")
+    assert (run.code, run.text.count("***") >= 7) == (0, True)
+    assert [word for word in ("hunter2", "first ", "second-line") if word in run.text] == []
+
+
+def test_what_would_pass_unseen_is_shown(project):
+    project.write("plugins/bad.py", "import no_such_module")
+    project.write("dags/a_script.py", "import airflow, sys  # not the DAG 'example'\nsys.exit(1)")
+    project.dag(
+        "BashOperator(task_id='n' * 250, bash_command='sleep 60')",
+        options="dagrun_timeout=datetime.timedelta(seconds=3), "
+        "on_failure_callback=lambda context: (DATA / 'why').write_text(json.dumps(context['reason']))",
+    )
+    run = project.run()
+    assert "ran past its dagrun_timeout" in run.json["errors"][0]["cause"]
+    assert "bad.py does not import" in run.json["cautions"][0]
+    assert project.saved("why") == "timed_out"

@@ -41,6 +41,8 @@ def test_a_truncated_archive_fails_alone(project):
     assert run.task("list")["attempts"] == 1
     assert "Refused gs://other/cut.zip: it is cut short" in run.task("list")["cause"]
     assert len(project.objects("gs://images/batch/*/a.jpg")) == 9
+    project.write("sample-data/other/cut.zip", archive({"b.jpg": JPEG}))
+    project.succeeds("unzip_images", "--conf", conf)
 
 
 def test_a_source_that_matches_nothing_is_an_error(project):

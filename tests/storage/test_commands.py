@@ -1,10 +1,11 @@
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
 import requests
 
-from tests.support.projects import command
+from tests.support.projects import BIN, command
 from tests.support.storage import google_client, put, server_process
 
 
@@ -23,7 +24,7 @@ def test_files_go_in_around_and_out(project):
     assert (project.root / "back/deep/b [1].txt").read_text() == "B"
     refused = storage("rm", "gs://new/pics")
     assert (refused.code, "Add --recursive" in refused.stderr) == (2, True)
-    assert storage("rm", "-r", "gs://new/pics").stderr == "Deleted 2 objects.\n"
+    assert storage("rm", "-r", "gs://new/pics").stdout.startswith("Deleted gs://new/pics/a.txt\n")
     assert project.objects("gs://new") == ["gs://new/copy.txt"]
     storage("rm", "-r", "gs://new")
     assert "gs://new/" not in storage("ls").stdout
@@ -34,6 +35,7 @@ def test_mistakes_name_the_next_step(project):
     for arguments, code, advice in [
         (["ls", "gs://inbx"], 1, "Did you mean inbox?"),
         (["cat", "gs://inbox/b.txt"], 1, "Nothing matches gs://inbox/b.txt"),
+        (["cp", "gs://inbox/a.txt", "gs:/inbox/b"], 2, "neither a storage address nor a path"),
         (["ls", "inbox"], 2, "gs://bucket/path"),
         (["cp", "absent.txt", "gs://inbox"], 1, "absent.txt does not exist"),
         (["cp", "rehearse.toml", "gs://No Good/"], 2, "is not a bucket name"),
@@ -54,6 +56,27 @@ def test_object_names_neither_escape_a_folder_nor_steer_the_terminal(tmp_path):
     )
     copied = command("rehearse", "storage", "cp", "-r", "gs://odd", tmp_path / "a/b/c", *options)
     assert (copied.code, list(tmp_path.rglob("escaped"))) == (1, [])
+
+
+def test_names_that_would_be_one_file_are_caught_before_any_is_copied(tmp_path):
+    with server_process(tmp_path / "store") as (_, endpoint):
+        bucket = google_client(endpoint).create_bucket("odd")
+        for name in ("one/x//y", "one/x/y", "two/t", "two/t/a"):
+            put(bucket, name)
+    for folder in ("one", "two"):
+        source, options = f"gs://odd/{folder}", ["-r", "--dir", tmp_path / "store"]
+        assert command("rehearse", "storage", "cp", source, tmp_path / "out", *options).code == 2
+    assert not (tmp_path / "out").exists()
+
+
+def test_cat_ends_quietly_when_its_reader_does(project):
+    project.write("sample-data/inbox/big", bytes(5 << 20))
+    line = [BIN / "rehearse", "storage", "cat", "gs://inbox/big"]
+    with subprocess.Popen(line, cwd=project.root, stdout=-1, stderr=-1) as process:
+        process.stdout.read(1)
+        process.stdout.close()
+        process.wait(60)
+        assert process.stderr.read() == b""
 
 
 def test_sample_data_loads_once_and_never_over_a_users_object(project):

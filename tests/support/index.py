@@ -15,6 +15,7 @@ class Index(ThreadingHTTPServer):
         self.address = f"http://127.0.0.1:{self.server_port}/simple"
         self.files = {}
         self.asked = []
+        self.authorization = None
         self.open = threading.Event()
         self.open.set()
 
@@ -56,6 +57,9 @@ class _Handler(BaseHTTPRequestHandler):
         index, name = self.server, self.path.strip("/").rpartition("/")[2]
         index.asked.append(name)
         index.open.wait()
+        if self.headers["Authorization"] != index.authorization:
+            self.send_error(401)
+            return
         links = [f for f in index.files if canonicalize_name(f.partition("-")[0]) == name]
         body = index.files.get(name) or "".join(f'<a href="/{f}">{f}</a>' for f in links).encode()
         self.send_response(200 if body else 404)

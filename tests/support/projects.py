@@ -54,11 +54,12 @@ class Result:
         return Path(self.task(name)["log"]).read_text()
 
 
-def command(name, *arguments, cwd=None, env=None):
+def command(name, *arguments, cwd=None, env=None, stdin=""):
     done = subprocess.run(
         [BIN / name, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | (env or {}),
+        input=stdin,
         capture_output=True,
         text=True,
         check=False,
@@ -97,8 +98,8 @@ class Project:
             copy = shutil.copytree if (REPOSITORY / name).is_dir() else shutil.copy
             copy(REPOSITORY / name, self.root / name)
 
-    def rehearse(self, *arguments):
-        return command("rehearse", *arguments, cwd=self.root, env=self.env)
+    def rehearse(self, *arguments, stdin=""):
+        return command("rehearse", *arguments, cwd=self.root, env=self.env, stdin=stdin)
 
     def run(self, dag_id="example", *arguments):
         return self.rehearse("run", dag_id, "--json", *arguments)

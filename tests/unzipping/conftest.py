@@ -3,6 +3,7 @@ import io
 import pytest
 
 from unzipper.extract import extract
+from unzipper.manifest import manifests
 from unzipper.rename import Rules, rename
 from unzipper.report import report
 from unzipper.source import find_archives
@@ -29,7 +30,10 @@ class Job:
     def run(self, *rules):
         self.extract()
         rename(self.out, Rules(rules))
-        return report(self.out)
+        return self.report()
+
+    def report(self):
+        return report(self.out, manifests(self.out))
 
     def files(self):
         entries = (e for e in self.out.list("") if not e.name.startswith("_unzipper/"))
@@ -39,7 +43,7 @@ class Job:
         return {entry.name: entry.version for entry in self.out.list("")}
 
     def causes(self):
-        refused = report(self.out).refused
+        refused = self.report().refused
         return {key.removeprefix(self.inbox.address): causes for key, causes in refused.items()}
 
 

@@ -23,11 +23,16 @@ def test_the_job_without_airflow_from_a_folder_into_a_bucket(tmp_path, endpoint,
     refused = unzipper("extract", "gs://photos/in", "local")
     assert refused.code == 1
     assert refused.stderr == "Refused gs://photos/in/bad\\x1b[2J.zip: it is not a zip archive\n"
+    assert unzipper("list", "local").code == 1
+    bucket.delete_blob("in/bad\x1b[2J.zip")
+    assert unzipper("list", "local").code == 0
 
     for arguments, cause in [
         (["extract", "gs://absent/*.zip", "local"], "The bucket absent does not exist"),
         (["extract", "a.zip", "gs://absent"], "The bucket absent does not exist"),
         (["extract", "s3://photos", "local"], "neither a gs:// address nor a local path"),
+        (["extract", "a.zip", "gs:/photos"], "neither a gs:// address nor a local path"),
+        (["extract", "a.zip", "a.zip"], "cannot be a destination"),
         (["list", "gs://photos/other"], "Run `extract` first"),
     ]:
         failed = unzipper(*arguments)

@@ -10,7 +10,6 @@ from tests.support.archives import JPEG, OTHER_JPEG, PNG, archive
 from tests.unzipping.conftest import Job
 from unzipper.errors import StoreError, UnzipperError
 from unzipper.extract import extract
-from unzipper.report import report
 from unzipper.source import find_archives, spread
 
 LARGE = random.Random(0).randbytes(9 << 20)
@@ -60,9 +59,16 @@ def test_damage_anywhere_gives_right_bytes_or_a_refusal(tmp_path):
         job = Job(tmp_path / str(number))
         job.put("a.zip", bytes(damaged))
         job.extract()
-        written = sorted(job.files().values())
-        assert set(written) <= {JPEG, PNG}
-        assert job.causes() or written == sorted([JPEG, PNG]), number
+        expected = {f"a/{name}": data for name, data in members.items()}
+        assert job.files().items() <= expected.items(), number
+        assert job.causes() or job.files() == expected, number
+
+
+def test_a_cut_archive_is_not_mistaken_for_the_zip_inside_it(job):
+    members = {"inner.zip": archive({"inner.jpg": JPEG}), "last": bytes(3000)}
+    job.put("a.zip", archive(members, zipfile.ZIP_STORED)[:-1500])
+    job.extract()
+    assert (job.files(), list(job.causes())) == ({}, ["a.zip"])
 
 
 def test_nothing_is_written_outside_the_destination(job, tmp_path):
@@ -71,7 +77,7 @@ def test_nothing_is_written_outside_the_destination(job, tmp_path):
     job.extract()
     safe = {"a/up", "a/etc/absolute", "a/win/drive", "a/a/b", "a/line_break", "a/_"}
     assert job.files().keys() == safe
-    assert {file.member for file in report(job.out).files if file.renamed} == set(hostile)
+    assert {file.member for file in job.report().files if file.renamed} == set(hostile)
     assert not (tmp_path / "up").exists()
 
 
@@ -115,7 +121,7 @@ def test_clutter_is_skipped_and_counted(job):
     link.external_attr = 0o120777 << 16
     job.put("a.zip", archive({"__MACOSX/._a": b"x", "d/.DS_Store": b"x", link: b"/", "a": b"a"}))
     job.extract()
-    assert (job.files(), report(job.out).skipped) == ({"a/a": b"a"}, 3)
+    assert (job.files(), job.report().skipped) == ({"a/a": b"a"}, 3)
 
 
 def test_a_second_run_writes_only_what_is_missing_or_changed(job):

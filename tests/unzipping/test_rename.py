@@ -72,11 +72,13 @@ def test_a_rule_cannot_lead_out_of_the_archives_folder(job):
     assert job.files() == {"a/x.jpg": JPEG}
 
 
-def test_a_rule_that_makes_an_impossible_name_is_an_error_and_loses_nothing(job):
+def test_an_impossible_name_is_reported_and_holds_up_nothing(job):
     job.put("a.zip", archive({"x.jpg": JPEG}))
-    with pytest.raises(UnzipperError, match="Change the rules"):
-        job.run(("^", "n" * 1100))
-    assert (job.run().refused, job.files()) == ({}, {"a/x.jpg": JPEG})
+    job.put("b.zip", archive({"y.png": JPEG}))
+    job.run(("^x", "n" * 1100))
+    assert job.causes()["a.zip"][0].startswith("a/x.jpg cannot be renamed")
+    assert job.files() == {"a/x.jpg": JPEG, "b/y.jpg": JPEG}
+    assert job.run().refused == {}
 
 
 @pytest.mark.parametrize("rule", [("(", ""), ("a", r"\1"), ("a",), "ab"])

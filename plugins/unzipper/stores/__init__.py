@@ -1,5 +1,6 @@
 """Folders to read and write, in Cloud Storage or on disk."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,6 @@ def open_store(address: str, client: ClientFactory | None = None) -> Store:
         from unzipper.stores.cloud import CloudStore, default_client
 
         return CloudStore(address, (client or default_client)())
-    if "://" in address or not address:
+    if re.match(r"\w\w+:/|$", address):
         raise UnzipperError(f"{address!r} is neither a gs:// address nor a local path.")
     return LocalStore(Path(address))

@@ -12,7 +12,7 @@ from .reporter import Reporter
 
 def main(logs: Path) -> None:
     order = Order(**json.load(sys.stdin))
-    mask = Masker(order.secrets)
+    mask = Masker(order.values.pop("secrets"))
     reporter = Reporter(Path(os.environ["DAGS_FOLDER"]).parent, order.sources, mask)
     mask.cover_standard_streams()
 

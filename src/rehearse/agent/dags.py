@@ -1,6 +1,7 @@
 """Finds a DAG in the dags folder, importing no more files than it must."""
 
 import os
+import traceback
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,10 @@ def load_dags(dag_id: str, reporter: Reporter) -> dict[str, Any]:
     likely = [file for file in files if _mentions(Path(file), dag_id)]
     for group in (likely, [file for file in files if file not in likely]):
         for file in group:
-            bag.process_file(file)
+            try:
+                bag.process_file(file)
+            except SystemExit:  # Composer would lose only this file's own process
+                bag.import_errors[file] = traceback.format_exc()
         if dag_id in bag.dags and not _triggers_others(bag.dags[dag_id]):
             break
     errors = {str(folder / file): report for file, report in bag.import_errors.items()}
@@ -28,6 +32,8 @@ def load_dags(dag_id: str, reporter: Reporter) -> dict[str, Any]:
         hint = get_close_matches(dag_id.lower(), bag.dags, n=1)
         if not suspects and (hint or not errors):
             raise RejectedError(_unknown(dag_id, hint, sorted(bag.dags)))
+        if not suspects:
+            reporter.failure(None, f"There is no DAG {dag_id} in the files that import.")
         _abandon(suspects or errors, reporter)
     if duplicates := {file: r for file, r in suspects.items() if f"Ignoring DAG {dag_id} " in r}:
         _abandon(duplicates, reporter)
@@ -53,7 +59,9 @@ def _reject_if_passed_over(dag_id: str, folder: Path, read: list[str], reporter:
 
 
 def _triggers_others(dag: Any) -> bool:
-    return any("trigger_dag_id" in task.template_fields for task in dag.tasks)
+    file = Path(dag.fileloc)
+    in_code = file.is_file() and b"trigger_dag" in file.read_bytes()
+    return in_code or any("trigger_dag_id" in task.template_fields for task in dag.tasks)
 
 
 def _abandon(errors: dict[str, str], reporter: Reporter) -> None:

@@ -3,14 +3,12 @@
 import io
 import sys
 from collections.abc import Callable, Iterable
-
-_SHORTEST_SECRET = 4
+from pathlib import Path
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
-        worth_hiding = (secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
-        self._secrets = sorted(worth_hiding, key=len, reverse=True)
+        self._secrets = list(secrets)
         self.airflows_own: Callable[[str], str] = str
         """Set once Airflow has loaded. It knows the passwords that tasks have fetched."""
 
@@ -18,6 +16,16 @@ class Masker:
         for secret in self._secrets:
             text = text.replace(secret, "***")
         return self.airflows_own(text).encode(errors="replace").decode()
+
+    def scrub(self, log: Path) -> None:
+        """For what a task's subprocess wrote. In place, since something may still be appending."""
+        if self._secrets and log.exists():
+            with log.open("r+b") as file:
+                written = file.read()
+                for secret in (secret.encode(errors="replace") for secret in self._secrets):
+                    written = written.replace(secret, b"***".ljust(len(secret)))
+                file.seek(0)
+                file.write(written)
 
     def cover_standard_streams(self) -> None:
         sys.stdout, sys.stderr = _Masked(1, self), _Masked(2, self)

@@ -1,6 +1,9 @@
 """What the tool asks of the agent."""
 
+import json
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -19,8 +22,12 @@ class Order:
     date: str | None
     parallelism: int
     values: dict[str, Any]
-    """The arguments of `seed`."""
+    """The arguments of `seed`, and the `secrets` to mask."""
 
-    secrets: list[str]
     sources: dict[str, str]
     """The repository's file for each name in Composer's bucket."""
+
+
+def saved_values() -> dict[str, Any]:
+    """An order's `values`, for the commands whose standard input is not the tool's."""
+    return dict(json.loads(Path(os.environ["REHEARSE_SEED"]).read_text(encoding="utf-8")))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from .cautions import report_cautions
 from .dags import load_dags
 from .order import Order, RejectedError
 from .reporter import Reporter
@@ -19,6 +20,7 @@ def rehearse(order: Order, reporter: Reporter, logs: Path) -> str:
     dags = load_dags(order.dag_id, reporter)
     _create_run(dags[order.dag_id], order)
     AIRFLOW.warm_up()
+    report_cautions(dags[order.dag_id], reporter)
     gc.freeze()  # or each forked task's first collection would copy the whole heap
     return Scheduler(dags, reporter, logs, order.parallelism).run()
 

@@ -57,6 +57,9 @@ class Reporter:
         cause = self.mask(f"{about}: {cause}" if about else cause)
         self.send("failure", task=task, cause=cause[:_LONGEST_CAUSE], frames=frames)
 
+    def caution(self, text: str) -> None:
+        self.send("caution", text=self.mask(text)[:_LONGEST_CAUSE])
+
     def source_of(self, path: str) -> str | None:
         return self._sources.get(path.removeprefix(f"{self._gcs}/"))
 

@@ -1,5 +1,6 @@
 """Drives DAG runs to their end. Airflow decides what is ready; this starts it, side by side."""
 
+import hashlib
 import multiprocessing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -77,14 +78,20 @@ class Scheduler:
         label = f"{run.dag_id}#{earlier + 1}." if earlier else f"{run.dag_id}."
         self._run_labels[run.dag_id, run.run_id] = label if self._run_labels else ""
         instances = run.get_task_instances(session=session)
-        if reasons := set(filter(None, map(self._slots.why_never, instances))):
-            self._abandon(*sorted(reasons))
+        reasons = {self._slots.why_never(ti, self._job(ti).task) for ti in instances}
+        if run.logical_date and run.logical_date > datetime.now(UTC):
+            reasons.add(f"{run.dag_id} was triggered for the future, so a scheduler would wait.")
+        if any(reasons):
+            self._abandon(*sorted(filter(None, reasons)))
 
     def _schedule(self, run: Any, session: Any) -> None:
         dag, now = self._dags[run.dag_id], datetime.now(UTC)
         if run.state == "queued":
             run.set_state("running")
         if dag.dagrun_timeout and run.start_date and now - run.start_date > dag.dagrun_timeout:
+            run.set_state("failed")
+            session.commit()
+            AIRFLOW.call_back_on_timeout(run, dag, session)
             self._abandon(f"{dag.dag_id} ran past its dagrun_timeout of {dag.dagrun_timeout}.")
         run.dag = AIRFLOW.scheduler_dag(dag)
         ready, _ = run.update_state(session=session)
@@ -124,6 +131,7 @@ class Scheduler:
             if (code := child.process.exitcode) is not None:
                 del self._children[key]
                 ti = child.job.settle(code)
+                self._reporter.mask.scrub(child.job.log)
                 if ti.state not in _UNREPORTED:
                     self._send_state(ti, str(ti.state))
 
@@ -138,6 +146,7 @@ class Scheduler:
         if self._reported.get(Key.of(ti)) != (state, ti.try_number):
             job = self._job(ti)
             self._reported[job.key] = (state, ti.try_number)
+            self._reporter.mask.scrub(job.log)
             self._reporter.send(
                 "state",
                 task=job.name,
@@ -150,7 +159,14 @@ class Scheduler:
     def _job(self, ti: Any) -> Job:
         index = f"[{ti.map_index}]" if ti.map_index >= 0 else ""
         name = f"{self._run_labels[ti.dag_id, ti.run_id]}{ti.task_id}{index}"
-        log = self._logs / f"{name}.{ti.try_number}.log"
+        log = self._logs / f"{_shortened(name)}.{ti.try_number}.log"
         return Job(
             Key.of(ti), name, self._dags[ti.dag_id].get_task(ti.task_id), log, self._reporter
         )
+
+
+def _shortened(name: str) -> str:
+    """A task's id can be longer than a file's name."""
+    if len(name.encode()) <= 200:
+        return name
+    return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"

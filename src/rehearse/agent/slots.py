@@ -12,7 +12,7 @@ class Slots:
     pools: Mapping[str, int]
     parallelism: int
 
-    def why_never(self, ti: Any) -> str | None:
+    def why_never(self, ti: Any, task: Any) -> str | None:
         """Why no scheduler would ever start this task, if that is so."""
         size = self.pools.get(ti.pool)
         if size is None:
@@ -25,6 +25,12 @@ class Slots:
                 f"{ti.task_id} needs {ti.pool_slots} of the {size} slots in the pool {ti.pool}, so "
                 "no scheduler would start it. Enlarge the pool under [pools] in rehearse.toml."
             )
+        if 0 in (
+            task.dag.max_active_tasks,
+            task.max_active_tis_per_dag,
+            task.max_active_tis_per_dagrun,
+        ):
+            return f"{ti.task_id} is limited to 0 tasks at once, so no scheduler would start it."
         return None
 
     def admits(self, ti: Any, task: Any, running: Sequence[Any]) -> bool:

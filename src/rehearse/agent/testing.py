@@ -1,16 +1,15 @@
 """`python -m rehearse_agent.testing ARGUMENTS`: pytest, with the project's values in place."""
 
-import json
 import os
 import sys
 from pathlib import Path
 
 from .masking import Masker
-from .order import RejectedError
+from .order import RejectedError, saved_values
 
 
 def main(arguments: list[str]) -> int:
-    values = json.loads(Path(os.environ["REHEARSE_SEED"]).read_text(encoding="utf-8"))
+    values = saved_values()
     Masker(values.pop("secrets")).cover_standard_streams()
 
     import pytest

@@ -38,6 +38,12 @@ class Airflow(ABC):
     def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any: ...
 
     @abstractmethod
+    def plugin_errors(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def call_back_on_timeout(self, run: Any, dag: Any, session: Any) -> None: ...
+
+    @abstractmethod
     def warm_up(self) -> None:
         """Loads once what every forked task would otherwise load for itself."""
 
@@ -117,6 +123,12 @@ class Airflow2(Airflow):
             conf=conf,
         )
 
+    def plugin_errors(self) -> dict[str, str]:
+        return dict(import_module("airflow.plugins_manager").import_errors)
+
+    def call_back_on_timeout(self, run: Any, dag: Any, session: Any) -> None:
+        dag.handle_callback(run, success=False, reason="timed_out", session=session)
+
     def warm_up(self) -> None:
         from airflow import plugins_manager
         from airflow.listeners.listener import get_listener_manager
@@ -191,6 +203,12 @@ class Airflow3(Airflow):
             triggered_by=DagRunTriggeredByType.CLI,
             conf=conf,
         )
+
+    def plugin_errors(self) -> dict[str, str]:
+        return dict(import_module("airflow.plugins_manager").get_import_errors())
+
+    def call_back_on_timeout(self, run: Any, dag: Any, session: Any) -> None:
+        run.execute_dag_callbacks(dag, success=False, reason="timed_out")
 
     def warm_up(self) -> None:
         from airflow.sdk.execution_time.supervisor import in_process_api_server

@@ -32,7 +32,5 @@ def main() -> None:
         show_error(str(error))
         sys.exit(error.exit_code)
     except OSError as error:
-        if error.filename is None:
-            raise
-        show_error(f"{error.filename}: {error.strerror}.")
+        show_error(f"{error.filename or 'Error'}: {error.strerror or error}.")
         sys.exit(RehearseError.exit_code)

@@ -53,8 +53,8 @@ def _conf(text: str) -> dict[str, Any]:
 def _date(text: str) -> datetime:
     try:
         date = datetime.fromisoformat(text)
-    except ValueError:
+        return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise UsageError(
             f"--date {text} is not a date.\nWrite it as 2025-01-31 or 2025-01-31T06:00."
         ) from None
-    return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)

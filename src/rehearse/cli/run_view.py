@@ -9,7 +9,7 @@ from rich.progress import TaskID
 
 from rehearse.cli.terminal import nearby, out, plain, printable, progress_bars
 from rehearse.cloud.notices import Mail
-from rehearse.runtime.events import Event, Frame, Message, Progress, Step, TaskState
+from rehearse.runtime.events import Caution, Event, Frame, Message, Progress, Step, TaskState
 from rehearse.runtime.outcome import Outcome
 
 _STYLES = {"success": "green", "failed": "red", "running": "cyan", "skipped": "dim"}
@@ -42,6 +42,8 @@ class RunView:
                 self._show_state(event)
             case Progress() if event.task in self._bar_of:
                 self._bars.update(self._bar_of[event.task], completed=event.done, total=event.total)
+            case Caution():
+                self._console.print(plain(event.text, "yellow"))
             case Message():
                 self._console.print(plain(indent(event.text, "    ")))
 

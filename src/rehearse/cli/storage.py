@@ -64,18 +64,20 @@ def cp(
 @app.command()
 def cat(addresses: list[str], folder: Folder = None) -> None:
     """Write objects to standard output."""
+    from rehearse.cloud.storage.transfer import write_out
+
     with _buckets(folder) as buckets:
         for address in addresses:
             for blob, _ in buckets.select(address, recursive=False):
-                blob.download_to_file(sys.stdout.buffer)
+                write_out(blob, sys.stdout.buffer)
 
 
 @app.command()
 def rm(addresses: list[str], recursive: Recursive = False, folder: Folder = None) -> None:
     """Delete objects. With --recursive, a whole folder or bucket."""
     with _buckets(folder) as buckets:
-        count = buckets.remove(addresses, recursive=recursive)
-    err.print(f"Deleted {count} {'object' if count == 1 else 'objects'}.")
+        for address in buckets.remove(addresses, recursive=recursive):
+            print(printable(f"Deleted {address}"))
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from rehearse.cloud.gateway.switchboard import Switchboard, listen, port_of
 from rehearse.cloud.metadata.iam import iam_credentials
 from rehearse.cloud.metadata.server import MetadataServer
 from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
-from rehearse.cloud.notices import Notify
+from rehearse.cloud.notices import Mail, Notify, Refusal
 from rehearse.cloud.relay import Relay
 from rehearse.cloud.serving import Handler, serve
 from rehearse.cloud.storage.api import StorageApi
@@ -50,6 +50,12 @@ def tokens_for(project: Project) -> Tokens:
 
 @asynccontextmanager
 async def stand_ins(project: Project, place: Placement, notify: Notify) -> AsyncIterator[Wiring]:
+
+    def tell(notice: Refusal | Mail) -> None:
+        if isinstance(notice, Mail):
+            notice = replace(notice, subject=project.values.mask(notice.subject))
+        notify(notice)
+
     authority = Authority()
     authority.write_bundle(place.trust_bundle)
     async with AsyncExitStack() as stack:
@@ -75,9 +81,7 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
 
         front_port = await served(GoogleFront(storage, metadata, iam_credentials, notify))
         policy = Policy(project.config.local.allow_hosts, real_google=bool(project.account))
-        switchboard = Switchboard(
-            policy, authority, place.interface, front_port, place.mail, notify
-        )
+        switchboard = Switchboard(policy, authority, place.interface, front_port, place.mail, tell)
         stack.callback(switchboard.close)
         proxy = await listen(partial(serve_proxy, switchboard), place.interface, place.gateway_port)
         stack.callback(proxy.close)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self
 
+from pathspec import GitIgnoreSpec
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -55,6 +56,14 @@ def _subfolder_refusal(path: str) -> str | None:
     return None
 
 
+def _pattern_refusal(pattern: str) -> str | None:
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except ValueError:
+        return "is not a pattern. Write it as in a .gitignore file"
+    return None
+
+
 def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, int | float) else value
 
@@ -65,7 +74,13 @@ def _as_list(value: object) -> object:
 
 BucketName = Annotated[str, _checked(_bucket_refusal)]
 Subfolder = Annotated[str, _checked(_subfolder_refusal)]
-Text = Annotated[str, BeforeValidator(_as_text)]
+Patterns = tuple[Annotated[str, _checked(_pattern_refusal)], ...]
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
+
+_IN_TOML_TERMS = {
+    "tuple_type": 'Input should be a list, as in ["a", "b"]',
+    "invalid-json-value": "Put a date or a time in quotes",
+}
 
 
 class Table(BaseModel):
@@ -87,7 +102,7 @@ class Source(Table):
 
     path: Subfolder = Field(alias="from")
     to: Subfolder = ""
-    exclude: tuple[str, ...] = ()
+    exclude: Patterns = ()
 
 
 Sources = Annotated[
@@ -104,7 +119,7 @@ class Folders(Table):
     dags: Sources | None = None
     plugins: Sources | None = None
     data: Sources | None = None
-    exclude: tuple[str, ...] = ()
+    exclude: Patterns = ()
 
 
 class Packages(Table):
@@ -187,6 +202,6 @@ class Config(Values):
 def _describe(problem: Mapping[str, Any]) -> str:
     """One line for one problem. It never repeats a value, which may be a secret."""
     where = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
-    message = problem["msg"].removeprefix("Value error, ")
+    message = _IN_TOML_TERMS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     stop = "" if message.endswith((".", "?")) else "."
     return f"{FILE_NAME}  {where}{': ' if where else ''}{message}{stop}"

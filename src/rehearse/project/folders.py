@@ -1,7 +1,7 @@
 """Maps the repository's files onto Composer's `dags`, `plugins` and `data` folders."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -19,8 +19,8 @@ def map_files(root: Path, folders: Folders) -> dict[PurePosixPath, Path]:
     mapped: dict[PurePosixPath, Path] = {}
     for folder in FOLDERS:
         for source in _sources(root, folders, folder):
-            excluded = GitIgnoreSpec.from_lines([*folders.exclude, *source.exclude, *_NEVER_MAPPED])
-            for file in _walk(root / source.path, excluded):
+            excluded = [*folders.exclude, *source.exclude, *_NEVER_MAPPED]
+            for file in walk(root / source.path, excluded):
                 name = PurePosixPath(folder, source.to, file.relative_to(root / source.path))
                 if mapped.setdefault(name, file) != file:
                     raise _clash(name, mapped[name].relative_to(root), file.relative_to(root))
@@ -43,7 +43,9 @@ def _sources(root: Path, folders: Folders, folder: str) -> tuple[Source, ...]:
     return sources
 
 
-def _walk(top: Path, excluded: GitIgnoreSpec) -> Iterator[Path]:
+def walk(top: Path, patterns: Iterable[str] = ()) -> Iterator[Path]:
+    """The files below `top`, through links too, but for those that the patterns exclude."""
+    excluded = GitIgnoreSpec.from_lines(patterns)
     for parent, subfolders, files in os.walk(top, followlinks=True):
         here = Path(parent)
         below = here.relative_to(top)

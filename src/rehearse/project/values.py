@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from dotenv.parser import parse_stream
 
@@ -15,7 +16,9 @@ from rehearse.errors import UsageError, did_you_mean
 from rehearse.project.config import FILE_NAME, Config, Connection
 from rehearse.project.text import read_text
 
-_REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?P<name>[A-Za-z_]\w*)\}")
+SHORTEST_SECRET = 4
+
+_REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?P<name>[^{}]*)\}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,20 @@ class LocalValues:
     database: str | None = field(repr=False)
     secrets: Mapping[str, str] = field(repr=False)
     """What each `${NAME}` stood for."""
+
+    @property
+    def hidden(self) -> list[str]:
+        """The secrets in each form that they are likely to be printed in, the longest first."""
+        forms: set[str] = set()
+        for secret in self.secrets.values():
+            escaped = [json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")]
+            forms.update([secret, *escaped, *map(str.strip, secret.splitlines())])
+        return sorted((form for form in forms if len(form) >= SHORTEST_SECRET), key=len)[::-1]
+
+    def mask(self, text: str) -> str:
+        for secret in self.hidden:
+            text = text.replace(secret, "***")
+        return text
 
 
 def local_values(root: Path, config: Config, *, cloud: bool) -> LocalValues:
@@ -71,6 +88,11 @@ class _Secrets:
         name = reference["name"]
         if reference["escaped"]:
             return f"${{{name}}}"
+        if not name.isidentifier():
+            raise UsageError(
+                f"{FILE_NAME}  {where} holds a ${{...}} that is more than a name.\n"
+                "Write ${NAME}, which takes no default, or $${...} for the text itself."
+            )
         if name not in self._available:
             raise UsageError(
                 f"{FILE_NAME}  {where} needs {name}, which is not set."

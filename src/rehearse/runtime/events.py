@@ -63,6 +63,14 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Caution:
+    """Something is wrong that does not fail the run."""
+
+    event: Literal["caution"]
+    text: str
+
+
+@dataclass(frozen=True)
 class Rejection:
     """The request itself was wrong, so nothing ran."""
 
@@ -76,7 +84,7 @@ class End:
     state: str
 
 
-AgentEvent = TaskState | Progress | Message | Failure | Rejection | End
+AgentEvent = TaskState | Progress | Message | Failure | Caution | Rejection | End
 Event = AgentEvent | Step | Refusal | Mail
 
 AGENT_EVENT: TypeAdapter[AgentEvent] = TypeAdapter(

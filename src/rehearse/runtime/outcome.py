@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rehearse.cloud.notices import Mail, Refusal
-from rehearse.runtime.events import End, Event, Failure, Frame, Message, TaskState
+from rehearse.runtime.events import Caution, End, Event, Failure, Frame, Message, TaskState
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Outcome:
     errors: list[Failure] = field(default_factory=list)
     """Failures that belong to no one task, such as a file that cannot be imported."""
 
+    cautions: list[str] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     mail: list[Mail] = field(default_factory=list)
     advice: str | None = None
@@ -61,6 +62,8 @@ class Outcome:
                 self.task(name).cause, self.task(name).traceback = event.cause, event.frames
             case Failure():
                 self.errors.append(event)
+            case Caution():
+                self.cautions.append(event.text)
             case Message():
                 self.task(event.task).messages.append(event.text)
             case Refusal() if event not in self.refusals:

@@ -72,7 +72,7 @@ def compare(project: Project, runtime: Runtime) -> Parity:
         for name in sorted(pins.keys() | installed.keys() | built.versions.keys())
         if (local := installed.get(name)) != pins.get(name) or local != built.versions.get(name)
     ]
-    gaps = {"package list": f"Known gap: {' '.join(project.packages.gaps)}"}
+    gaps = {"package list": f"It says of itself: {' '.join(project.packages.gaps)}"}
     return Parity(
         image=project.packages.image.name,
         environment=runtime.name,
@@ -97,7 +97,9 @@ def _reason(name: NormalizedName, local: str | None, project: Project, built: In
     asked = [str(extra) for extra in project.extras if canonicalize_name(extra.name) == name]
     if asked:
         return f"the team's requirements ask for {', '.join(asked)}"
-    return f"{'moved' if pin else 'added'} to satisfy the team's requirements"
+    if pin:
+        return "moved to satisfy the team's requirements"
+    return "needed by the team's requirements, or by a pin on this Python or platform"
 
 
 def _system(project: Project, python: str, tools: dict[str, str | None]) -> Iterator[Difference]:

@@ -59,7 +59,6 @@ def _order(project: Project, request: RunRequest) -> dict[str, Any]:
         "date": request.date and request.date.isoformat(),
         "parallelism": request.parallelism,
         "values": database_values(project),
-        "secrets": list(project.values.secrets.values()),
         "sources": {
             str(name): str(source.relative_to(project.root))
             for name, source in project.files.items()

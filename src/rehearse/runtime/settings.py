@@ -113,6 +113,7 @@ def database_values(project: Project) -> dict[str, Any]:
         "variables": values.variables,
         "connections": {**_BUILT_IN_CONNECTIONS, **values.connections},
         "pools": values.pools,
+        "secrets": values.hidden,
     }
 
 

@@ -32,7 +32,7 @@ def pytest_launch(
         arguments = [project.config.tests, *arguments]
     with set_stage(project, docker, announce, notify) as stage:
         seed = stage.workspace.folder / "seed.json"
-        write_json(seed, database_values(project) | {"secrets": [*project.values.secrets.values()]})
+        write_json(seed, database_values(project))
         variables = stage.variables | {"REHEARSE_SEED": str(seed), "PYTHONDONTWRITEBYTECODE": "1"}
         colour = ["--color=yes"] if sys.stdout.isatty() else []
         command = ["-P", "-u", "-m", "rehearse_agent.testing", *colour, *arguments]

@@ -1,5 +1,6 @@
 """`python -m rehearse_agent.cluster init`, `webserver`, or any command of Airflow's."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -19,6 +20,7 @@ def require_writable_logs() -> None:
 
 def main(service: str, *arguments: str) -> None:
     require_writable_logs()
+    os.register_at_fork(before=gc.freeze)  # or each child's first collection copies the whole heap
     if service == "init":
         from .init import initialise
 

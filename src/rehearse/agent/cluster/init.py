@@ -1,11 +1,9 @@
 """Brings the cluster's database up to date with Airflow and with the project."""
 
-import json
 import os
 import socket
 import sys
 import time
-from pathlib import Path
 
 from airflow import settings
 from airflow.models import DagModel
@@ -13,7 +11,7 @@ from airflow.utils import db
 from airflow.utils.session import create_session
 from sqlalchemy.exc import OperationalError
 
-from ..order import RejectedError
+from ..order import RejectedError, saved_values
 from ..seed import seed
 
 _WAIT_SECONDS = 60
@@ -25,8 +23,10 @@ def initialise() -> None:
         current = set(alembic.get_context().get_current_heads()) == set(alembic.script.get_heads())
     if not current:
         db.upgradedb(reserialize_dags=False)
+    values = saved_values()
+    del values["secrets"]
     try:
-        seed(**json.loads(Path(os.environ["REHEARSE_SEED"]).read_text(encoding="utf-8")))
+        seed(**values)
     except RejectedError as error:
         sys.exit(str(error))
     if os.environ.get("REHEARSE_ACCOUNT"):

@@ -15,6 +15,7 @@ from typing import Any
 from airflow.providers_manager import ProvidersManager
 from airflow.www.app import cached_app
 from gunicorn.app.base import BaseApplication
+from werkzeug.security import check_password_hash
 
 from .plugins import plugins_version
 
@@ -29,7 +30,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
         super().__init__()
 
     def load_config(self) -> None:
-        options = {"bind": self._address, "threads": 8, "timeout": 120, "graceful_timeout": 1}
+        options = {"bind": self._address, "threads": 8, "timeout": 120, "graceful_timeout": 5}
         for name, value in options.items():
             self.cfg.set(name, value)
 
@@ -39,13 +40,12 @@ class _Server(BaseApplication):  # type: ignore[misc]
         app = cached_app({"SESSION_COOKIE_NAME": os.environ["REHEARSE_COOKIE"]})
         with app.app_context():
             _ensure_user(app.appbuilder.sm)
+        os.kill(os.getppid(), signal.SIGTTOU)  # retires the worker before this one, if any
         return app
 
 
 def serve(address: str) -> None:
-    providers = ProvidersManager()
-    providers.initialize_providers_configuration()
-    _ = providers.connection_form_widgets
+    ProvidersManager().initialize_providers_configuration()
     for module in ("airflow.www.views", "airflow.providers.fab.auth_manager.fab_auth_manager"):
         import_module(module)
     _Server(address).run()
@@ -54,7 +54,7 @@ def serve(address: str) -> None:
 def _reload_on_change(loaded: int) -> None:
     while plugins_version() == loaded:
         time.sleep(_POLL_SECONDS)
-    os.kill(os.getppid(), signal.SIGHUP)
+    os.kill(os.getppid(), signal.SIGTTIN)  # one more worker
 
 
 def _ensure_user(security: Any) -> None:
@@ -62,5 +62,5 @@ def _ensure_user(security: Any) -> None:
     if not (user := security.find_user(USER)):
         admin = security.find_role("Admin")
         security.add_user(USER, "Local", "Admin", "admin@localhost", admin, password)
-    elif not security.check_password(USER, password):
+    elif not check_password_hash(user.password, password):
         security.reset_password(user.id, password)

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from rehearse_agent.cluster.plugins import forget_stale_plugins
+from rehearse_agent.order import saved_values
 
 __all__ = ["dag_policy", "get_dagbag_import_timeout"]
 
@@ -16,6 +17,9 @@ def dag_policy(dag: Any) -> None:
 def get_dagbag_import_timeout(dag_file_path: str) -> float:
     """Airflow calls this just before it imports a DAG file, to parse it or to run a task."""
     from airflow.configuration import conf
+    from airflow.utils.log.secrets_masker import mask_secret
 
+    for secret in saved_values()["secrets"]:
+        mask_secret(secret)
     forget_stale_plugins()
     return float(conf.getfloat("core", "dagbag_import_timeout"))

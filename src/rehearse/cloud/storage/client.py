@@ -28,7 +28,7 @@ class Entry:
 
 def split(address: str) -> tuple[str, str]:
     bucket, _, name = address.removeprefix(SCHEME).partition("/")
-    if not address.startswith(SCHEME) or not bucket:
+    if not address.startswith(SCHEME) or not bucket or re.search(r"[\ud800-\udfff]", address):
         raise UsageError(f"{address} is not a storage address.\nWrite it as gs://bucket/path.")
     return bucket, name
 
@@ -57,7 +57,7 @@ class Buckets:
             if not isinstance(item, str):
                 yield item, name
 
-    def remove(self, addresses: Sequence[str], *, recursive: bool) -> int:
+    def remove(self, addresses: Sequence[str], *, recursive: bool) -> Sequence[str]:
         found = chain.from_iterable(self.select(a, recursive=recursive) for a in addresses)
         blobs = [*{blob.id: blob for blob, _ in found}.values()]
         for start in range(0, len(blobs), _BATCH):
@@ -66,7 +66,7 @@ class Buckets:
                     blob.delete()
         for bucket in {split(a)[0] for a in addresses if re.fullmatch(r"gs://[^/]+/?", a)}:
             self.client.bucket(bucket).delete()
-        return len(blobs)
+        return [f"{SCHEME}{blob.bucket.name}/{blob.name}" for blob in blobs]
 
     def _find(
         self, address: str, *, recursive: bool, into_folders: bool

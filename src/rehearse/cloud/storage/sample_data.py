@@ -7,6 +7,7 @@ from rehearse.cloud.api_error import ApiError
 from rehearse.cloud.storage.records import Target
 from rehearse.cloud.storage.store import Store
 from rehearse.errors import UsageError
+from rehearse.project.folders import walk
 
 _PLACEHOLDERS = {".DS_Store", ".gitkeep"}
 
@@ -17,9 +18,8 @@ def load_sample_data(store: Store, folder: Path) -> None:
         path = bucket
         try:
             store.ensure_bucket(bucket.name)
-            for path in sorted(bucket.rglob("*")):
-                if path.is_file() and path.name not in _PLACEHOLDERS:
-                    _load(store, bucket.name, path.relative_to(bucket).as_posix(), path)
+            for path in walk(bucket, _PLACEHOLDERS):
+                _load(store, bucket.name, path.relative_to(bucket).as_posix(), path)
         except ApiError as error:
             where = path.relative_to(folder.parent)
             raise UsageError(f"{where} cannot be loaded. {error}\nRename it.") from None

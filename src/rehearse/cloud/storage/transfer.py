@@ -1,15 +1,17 @@
 """Copies between files and objects, by the naming rules of `cp -r`."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from google.cloud.storage import Blob
 
 from rehearse.cloud.storage.client import SCHEME, Buckets, split
 from rehearse.composer.names import is_bucket_name, object_name_refusal
 from rehearse.errors import RehearseError, UsageError
+from rehearse.project.folders import walk
 
 _CHUNK = 16 << 20
 
@@ -26,6 +28,11 @@ def copy(
 ) -> int:
     """Every name is checked before the first byte is copied."""
     to_storage = destination.startswith(SCHEME)
+    if not to_storage and re.match(r"\w\w+:/|-$", destination):
+        raise UsageError(
+            f"{destination} is neither a storage address nor a path.\n"
+            "Write gs://bucket/path, or use `rehearse storage cat` to print an object."
+        )
     if not to_storage and not all(source.startswith(SCHEME) for source in sources):
         raise UsageError("Neither side is in the storage.\nWrite one as gs://bucket/path.")
     items = [item for source in sources for item in _expand(buckets, source, recursive)]
@@ -36,8 +43,12 @@ def copy(
             name = name.partition("/")[2]  # the one file or folder takes the destination's name
         target = f"{destination.rstrip('/')}/{name}" if name else destination
         (_check_object_name if to_storage else _check_file_name)(target, name)
+        target = target if to_storage else str(Path(target))  # `a//b` and `a/b` are one file
         if plan.setdefault(target, item) != item:
             raise UsageError(f"Two files would be copied to {target}.\nCopy them separately.")
+    folders = set() if to_storage else {str(p) for target in plan for p in Path(target).parents}
+    if both := folders & plan.keys():
+        raise UsageError(f"{min(both)} would be a file and a folder.\nCopy them separately.")
     if to_storage and not buckets.client.lookup_bucket(bucket := split(destination)[0]):
         buckets.client.create_bucket(bucket)
     for target, item in plan.items():
@@ -62,7 +73,7 @@ def _expand(buckets: Buckets, source: str, recursive: bool) -> Iterator[tuple[It
     elif not recursive:
         raise UsageError(f"{source} is a folder.\nAdd --recursive.")
     else:
-        for file in sorted(filter(Path.is_file, local.rglob("*"))):
+        for file in walk(local):
             yield file, f"{local.resolve().name}/{file.relative_to(local).as_posix()}"
 
 
@@ -99,9 +110,15 @@ def _store(buckets: Buckets, item: Item, target: str) -> None:
         blob.rewrite(item)
 
 
+def write_out(blob: Blob, file: BinaryIO) -> None:
+    # Google's client would take a closed pipe for a network fault, and retry for two minutes.
+    blob.download_to_file(file, retry=None)
+
+
 def _download(blob: Blob, path: Path) -> None:
     """An existing file is replaced only by a complete one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        blob.download_to_filename(draft := Path(scratch, "draft"))
+        with (draft := Path(scratch, "draft")).open("wb") as file:
+            write_out(blob, file)
         draft.replace(path)

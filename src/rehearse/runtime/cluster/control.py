@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import socket
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -10,16 +9,16 @@ from dataclasses import dataclass
 
 from rehearse.cloud.stand_ins import tokens_for
 from rehearse.cloud.wiring import LOOPBACK
-from rehearse.errors import RehearseError, UsageError
+from rehearse.errors import RehearseError
 from rehearse.project import Project
 from rehearse.runtime.cluster.interface import Cluster, Service, Status
+from rehearse.runtime.cluster.ports import reserved_port
 from rehearse.runtime.cluster.settings import UI_USER, require_airflow_2, ui_password
 from rehearse.runtime.cluster.standalone import StandaloneCluster
 from rehearse.runtime.docker.cluster import ComposeCluster
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.supervisor import run_to_end
 
-FIRST_PORT = 8080
 HEALTH_SECONDS = 300
 
 
@@ -45,11 +44,13 @@ def up(
     if existing and status and type(existing) is not type(cluster):
         announce(f"Stopping the {status.kind} cluster")
         existing.stop(delete_data=False)
-    own_port = status.port if status and status.is_running else None
-    if port not in (None, own_port) and not _is_free(port or 0):
-        raise UsageError(f"Port {port} is in use.\nChoose another, or leave out --port.")
-    cluster.start(port or own_port or _free_port(), scale, announce)
-    announce("Waiting for Airflow")
+    with reserved_port(port, status.port if status and status.is_running else None) as chosen:
+        cluster.start(chosen, scale, announce)
+        announce("Waiting for Airflow")
+        return _once_healthy(project, cluster)
+
+
+def _once_healthy(project: Project, cluster: Cluster) -> Report:
     deadline = time.monotonic() + HEALTH_SECONDS
     while True:
         status = cluster.status()
@@ -57,7 +58,7 @@ def up(
             raise RehearseError("The cluster was stopped while it was starting.")
         _raise_if_broken(cluster, status)
         for _ in range(10):  # asking Docker costs more than asking Airflow
-            if _is_healthy(status.port):
+            if is_healthy(status.port):
                 _raise_if_broken(cluster, status := cluster.status() or status)
                 return report(project, status)
             time.sleep(0.1)
@@ -93,7 +94,7 @@ def report(project: Project, status: Status) -> Report:
     all_well = all(service.state in {"running", "done"} for service in status.services)
     return Report(
         kind=status.kind,
-        healthy=all_well and _is_healthy(status.port),
+        healthy=all_well and is_healthy(status.port),
         address=f"http://{LOOPBACK}:{status.port}" if status.port else None,
         user=UI_USER,
         password=ui_password(project),
@@ -112,11 +113,12 @@ def _docker_status(project: Project) -> tuple[bool, Status | None]:
 def _raise_if_broken(cluster: Cluster, status: Status) -> None:
     ended = [s.name for s in status.services if s.state == "exited"]
     for name in ended or [s.name for s in status.services if s.state == "stopped"]:
-        last_words = run_to_end(cluster.logs([name], follow=False, tail=12)).stdout.strip()
+        last_words = run_to_end(cluster.logs([name], follow=False, tail=12)).stdout
+        last_words = last_words.replace("\x1b[2K", "").strip()  # Compose clears each line first
         raise RehearseError(f"The service {name} has stopped:\n\n{last_words}")
 
 
-def _is_healthy(port: int | None) -> bool:
+def is_healthy(port: int | None) -> bool:
     with (
         suppress(OSError, ValueError, http.client.HTTPException),
         closing(http.client.HTTPConnection(LOOPBACK, port or 0, timeout=10)) as connection,
@@ -127,12 +129,3 @@ def _is_healthy(port: int | None) -> bool:
             parts[p]["status"] == "healthy" for p in ("metadatabase", "scheduler", "triggerer")
         )
     return False
-
-
-def _is_free(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) != 0
-
-
-def _free_port() -> int:
-    return next(filter(_is_free, range(FIRST_PORT, 65536)))

@@ -76,7 +76,7 @@ class ComposeCluster:
 
     def logs(self, services: Sequence[str], *, follow: bool, tail: int | None = None) -> Launch:
         options = [*(["--follow"] if follow else []), "--tail", str(tail or "all")]
-        return self._compose.launch("logs", *options, *services)
+        return self._compose.launch("--ansi", "never", "logs", *options, *services)
 
     def enter(self, shell: Shell | Sequence[str], announce: Announce) -> Launch:
         terminal = [] if os.isatty(0) and os.isatty(1) else ["--no-TTY"]

@@ -21,7 +21,7 @@ from rehearse.runtime.pinned.uv import Uv
 
 UNUSED_DAYS = 30
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise it when a build from the same inputs would come out differently."""
 
 

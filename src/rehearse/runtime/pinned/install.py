@@ -51,9 +51,8 @@ def install(uv: Uv, packages: PackageList, extras: Sequence[Requirement]) -> Ins
 def resolve(
     uv: Uv, pins: Versions, extras: Sequence[Requirement], left_out: Iterable[NormalizedName] = ()
 ) -> Versions:
+    """Even with no extras there can be more to install: what a pin needs on this very Python."""
     extras = [extra for extra in extras if canonicalize_name(extra.name) not in INTERNAL_PACKAGES]
-    if not extras:
-        return pins
 
     def solve(free: set[NormalizedName]) -> Versions:
         """The solution in which only the `free` pins may move."""
@@ -72,6 +71,8 @@ def resolve(
     try:
         return solve(free=set())
     except _ConflictError:
+        if not extras:  # Google's list is the truth, whatever a resolver thinks of it
+            return pins
         best = solve(free=pins.keys() - AIRFLOW_PACKAGES)
     # A resolver keeps the pins that it meets first. Offer each of the others its place back.
     for name in sorted(moved(best)):

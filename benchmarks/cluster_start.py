@@ -1,0 +1,94 @@
+"""A warm `rehearse up` to a healthy UI beside `airflow standalone`, and their memory at idle.
+
+All three get the same packages and DAG, and a database that exists already. Healthy means that
+`/health` says so of the database, the scheduler and the triggerer. Memory is the proportional set
+size of all their processes, so this needs Linux, and root for the containers' processes.
+"""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+
+import psutil
+
+from rehearse.project import load_project
+from rehearse.runtime.cluster.control import is_healthy
+from rehearse.runtime.stage import Stage, set_stage
+from rehearse.runtime.supervisor import supervised
+from tests.support.cluster import checkout, free_port, shell
+from tests.support.projects import Project, wait_until
+
+ROUNDS = 3
+SETTLE_SECONDS = 20
+
+Running = Callable[[], AbstractContextManager[Callable[[], list[int]]]]
+"""Starts something, and gives a function that finds its topmost processes."""
+
+
+@contextmanager
+def rehearse_up(project: Project, flag: str) -> Iterator[Callable[[], list[int]]]:
+    def roots() -> list[int]:
+        if flag == "--no-docker":
+            return [
+                json.loads((project.root / ".rehearse/standalone/state.json").read_text())["pid"]
+            ]
+        pids = shell(project, "docker inspect -f '{{.State.Pid}}' $(docker compose ps -q)")
+        return [*map(int, pids.split())]
+
+    started = project.rehearse("up", flag)
+    assert started.code == 0, started.text
+    yield roots
+    project.rehearse("down")
+
+
+@contextmanager
+def airflow_standalone(stage: Stage) -> Iterator[Callable[[], list[int]]]:
+    port = free_port()
+    web = {"AIRFLOW__WEBSERVER__WEB_SERVER_PORT": str(port)}
+    web["AIRFLOW__WEBSERVER__WEB_SERVER_HOST"] = "127.0.0.1"
+    arguments, quiet = ["-m", "airflow", "standalone"], subprocess.DEVNULL
+    with (
+        stage.runtime.python(
+            arguments, stage.variables | web, stage.workspace, stage.workspace.home
+        ) as launch,
+        supervised(launch, stdout=quiet, stderr=quiet) as process,
+    ):
+        wait_until(lambda: time.sleep(0.1) or is_healthy(port), 300)
+        yield lambda: [process.pid]
+
+
+def megabytes(roots: list[int]) -> float:
+    total = 0
+    for root in map(psutil.Process, roots):
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_full_info().pss
+    return total / 1e6
+
+
+def measure(name: str, running: Running) -> None:
+    times = []
+    for number in range(1 + ROUNDS):
+        started = time.perf_counter()
+        with running() as roots:
+            times.append(time.perf_counter() - started)
+            if number == ROUNDS:
+                time.sleep(SETTLE_SECONDS)
+                memory = megabytes(roots())
+    print(f"{name:<24} {statistics.median(times[1:]):5.1f} s to healthy, {memory:5.0f} MB at idle")
+
+
+def main() -> None:
+    with checkout() as project:
+        measure("rehearse up", partial(rehearse_up, project, "--docker"))
+        measure("rehearse up --no-docker", partial(rehearse_up, project, "--no-docker"))
+        with set_stage(load_project(project.root), False, print, lambda _: None) as stage:
+            measure("airflow standalone", partial(airflow_standalone, stage))
+
+
+if __name__ == "__main__":
+    main()

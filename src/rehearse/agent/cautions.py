@@ -1,0 +1,31 @@
+"""What would show in Composer as a banner or a log line, and could pass a rehearsal unseen."""
+
+import logging
+from typing import Any
+
+from .reporter import Reporter
+from .versions import AIRFLOW
+
+
+def report_cautions(dag: Any, reporter: Reporter) -> None:
+    for file, error in AIRFLOW.plugin_errors().items():
+        reporter.caution(f"The plugin {reporter.source_of(file) or file} does not import: {error}")
+    for task in dag.tasks:
+        if getattr(task, "external_dag_id", dag.dag_id) != dag.dag_id:
+            reporter.caution(
+                f"{task.task_id} waits for {task.external_dag_id}, which has no earlier runs here. "
+                "Use `rehearse up` to run both."
+            )
+    logging.getLogger().addHandler(_FailedCallbacks(reporter))
+
+
+class _FailedCallbacks(logging.Handler):
+    """Airflow logs a callback's error and carries on."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        super().__init__(logging.ERROR)
+        self._reporter = reporter
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and "callback" in str(record.msg).lower():
+            self._reporter.caution(f"A callback failed: {record.exc_info[1]!r}")

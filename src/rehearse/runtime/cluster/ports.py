@@ -1,0 +1,42 @@
+"""Chooses the UI's port."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rehearse.cloud.wiring import LOOPBACK
+from rehearse.errors import UsageError
+
+FIRST_PORT = 8080
+
+
+@contextmanager
+def reserved_port(asked: int | None, own: int | None) -> Iterator[int]:
+    """`own` is the port that the cluster has now, if it is up.
+
+    Minutes can pass before a new port is bound, so a lock keeps other projects off it meanwhile.
+    """
+    if own and asked in (None, own):
+        yield own
+        return
+    for port in [asked] if asked else range(FIRST_PORT, 65536):
+        with ExitStack() as held:
+            lock = FileLock(Path(tempfile.gettempdir(), f"rehearse-{os.getuid()}-port-{port}.lock"))
+            try:
+                held.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                continue
+            if _is_free(port):
+                yield port
+                return
+    raise UsageError(f"Port {asked} is in use.\nChoose another, or leave out --port.")
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) != 0

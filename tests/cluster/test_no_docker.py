@@ -1,0 +1,64 @@
+"""`rehearse up --no-docker`."""
+
+import psutil
+import pytest
+
+from tests.support.cluster import Airflow, checkout, free_port, shell
+from tests.support.projects import wait_until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def project():
+    with checkout() as project:
+        yield project
+
+
+def processes(project):
+    return [p for p in psutil.process_iter(["cwd"]) if str(project.root) in (p.info["cwd"] or "")]
+
+
+def test_the_ui_on_sqlite(project):
+    started = project.rehearse("up", "--port", free_port(), "--no-docker")
+    assert "Airflow is up at http://127.0.0.1:" in started.stdout, started.text
+    airflow = Airflow(project)
+    assert "Files written: 10" in airflow.log(airflow.run("unzip_images"), "list")
+    assert "gs://images/birds/robin-2.jpg" in project.objects("gs://images")
+    project.dag("BashOperator(task_id='saved', bash_command='true')")
+    wait_until(lambda: "saved" in airflow.call("GET", "dags/example/tasks").text, 60)
+    sockets = [s for p in processes(project) for s in p.net_connections() if s.status == "LISTEN"]
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+    assert project.rehearse("airflow", "pools", "get", "absent").code == 1
+    assert "Starting the scheduler" in project.rehearse("logs", "scheduler").stdout
+    assert (
+        "42" in project.rehearse("shell", "ipython", stdin="import unzipper; print(6 * 7)\n").stdout
+    )
+    assert project.rehearse("down").code == 0
+    assert (processes(project), project.rehearse("status").code) == ([], 1)
+
+
+def test_an_unusable_log_folder_is_named_at_once(project):
+    (logs := project.root / ".rehearse/standalone/offline/logs").parent.mkdir(parents=True)
+    logs.symlink_to("/proc")  # which not even root can write to
+    failed = project.rehearse("up", "--port", free_port(), "--no-docker")
+    assert (failed.code, f"The log folder {logs} cannot be written" in failed.stderr) == (1, True)
+
+
+@pytest.mark.docker
+def test_the_local_executor_on_postgresql(project):
+    options = "--detach --rm --publish 127.0.0.1::5432 --env POSTGRES_PASSWORD=secret"
+    container = shell(project, f"docker run {options} postgres:15-bookworm").strip()
+    try:
+        address = shell(project, f"docker port {container} 5432").strip()
+        setting = f'[local]\ndatabase = "postgresql://postgres:${{PASSWORD}}@{address}/postgres"\n'
+        toml = project.root / "rehearse.toml"
+        toml.write_text(toml.read_text().replace("[local]\n", setting))
+        project.env["PASSWORD"] = "secret"
+        started = project.rehearse("up", "--port", free_port(), "--no-docker")
+        assert started.code == 0, started.text
+        Airflow(project).run("unzip_images")
+        assert "LocalExecutor" in project.rehearse("logs", "scheduler").stdout
+        project.rehearse("down")
+    finally:
+        shell(project, f"docker rm --force --volumes {container}")

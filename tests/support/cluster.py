@@ -1,0 +1,81 @@
+"""Copies of this repository that can start a cluster, and Airflow's REST API."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import requests
+
+from tests.support.projects import REPOSITORY, Project, wait_until
+
+CHECKOUT = (
+    *("airflow_overrides.cfg", "dags", "docker", "docker-compose.yaml", "plugins"),
+    *("pyproject.toml", "rehearse.toml", "requirements-dev.lock", "requirements.txt"),
+    *("sample-data", "scripts", "src", "tests/dags"),
+)
+
+
+@contextmanager
+def checkout(name=None):
+    """Outside pytest's own folder, which no other user may enter."""
+    parent = Path(tempfile.mkdtemp())
+    parent.chmod(0o755)
+    root = parent / (name or f"rehearse-test-{secrets.token_hex(3)}")
+    project = Project(root, REPOSITORY / "requirements-composer.txt")
+    project.copy_from_repository(*CHECKOUT)
+    try:
+        yield project
+    finally:
+        project.rehearse("down", "--volumes")
+        if shutil.which("docker"):
+            images = shell(project, "docker compose config --images", check=False).split()
+            ours = [image for image in set(images) if image.startswith(root.name)]
+            shell(project, f"docker image rm {' '.join(ours)}", check=False)
+        shutil.rmtree(parent)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def shell(project, line, check=True):
+    env = os.environ | project.env
+    done = subprocess.run(
+        line, shell=True, cwd=project.root, env=env, capture_output=True, text=True
+    )
+    assert not (check and done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+class Airflow:
+    def __init__(self, project):
+        status = wait_until(
+            lambda: (s := project.rehearse("status", "--json")).code == 0 and s, 300
+        )
+        self.address = status.json["address"]
+        self.login = (status.json["user"], status.json["password"])
+
+    def call(self, method, path, **body):
+        address = f"{self.address}/api/v1/{path}"
+        return requests.request(method, address, auth=self.login, json=body or None)
+
+    def get(self, path):
+        return self.call("GET", path).json()
+
+    def run(self, dag_id):
+        """Triggers the DAG, waits for it to succeed, and returns the run's path in the API."""
+        wait_until(lambda: self.call("GET", f"dags/{dag_id}/tasks").ok)
+        path = f"dags/{dag_id}/dagRuns"
+        path += f"/{self.call('POST', path, conf={}).json()['dag_run_id']}"
+        wait_until(lambda: self.get(path)["state"] in {"success", "failed"}, 240)
+        assert self.get(path)["state"] == "success", self.get(f"{path}/taskInstances")
+        return path
+
+    def log(self, run, task):
+        return self.call("GET", f"{run}/taskInstances/{task}/logs/1").text

@@ -1,0 +1,51 @@
+"""Plays the three gcloud commands that `impersonate.sh` uses, against the stand-in for Google."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import requests
+
+
+def impersonate(project, google, account):
+    """Runs the real script, as a developer whose browser signs in to `google`."""
+    home = project.root.parent / "home"
+    (program := home / "bin" / "gcloud").parent.mkdir(parents=True, exist_ok=True)
+    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -P "{__file__}" "$@"\n')
+    program.chmod(0o755)
+    project.env |= google.env | {"XDG_CONFIG_HOME": str(home / ".config")}
+    env = os.environ | project.env | {"BROWSER_GIVES": google.refresh_token}
+    env["PATH"] = f"{program.parent}:{env['PATH']}"
+    script = project.root / "scripts" / "impersonate.sh"
+    return subprocess.run([script, account], env=env, capture_output=True, text=True)
+
+
+def main(arguments):
+    saved = Path(os.environ["CLOUDSDK_CONFIG"], "application_default_credentials.json")
+    match arguments:
+        case ["auth", "login", "--update-adc", "--brief"]:
+            user = {"type": "authorized_user", "client_id": "id", "client_secret": "secret"}
+            saved.write_text(json.dumps(user | {"refresh_token": os.environ["BROWSER_GIVES"]}))
+        case ["config", "get-value", "account"]:
+            print("developer@example.test")
+        case ["auth", "print-access-token", flag]:
+            user = json.loads(saved.read_text())
+            token = requests.post("https://oauth2.googleapis.com/token", user).json()[
+                "access_token"
+            ]
+            accounts = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts"
+            answer = requests.post(
+                f"{accounts}/{flag.partition('=')[2]}:generateAccessToken",
+                headers={"Authorization": f"Bearer {token}"},
+            )
+            if not answer.ok:
+                sys.exit(f"ERROR: PERMISSION_DENIED: {answer.json()['error']['message']}")
+            print(answer.json()["accessToken"])
+        case _:
+            sys.exit(f"unexpected: gcloud {arguments}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
