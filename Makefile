@@ -34,6 +34,7 @@ format: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.run_overhead
 	$(BIN)/python -m benchmarks.storage_limits
+	$(BIN)/python -m benchmarks.unzip_speed
 	$(BIN)/python -m benchmarks.cluster_start
 	$(BIN)/python -m benchmarks.save_to_ui
 	$(BIN)/python -m benchmarks.scheduler_load

@@ -42,6 +42,11 @@ with DAG(
             type=["null", "string"],
             description="The folder to unzip into. Default: the Variable unzip_destination.",
         ),
+        "name_encoding": Param(
+            None,
+            type=["null", "string"],
+            description="The code page of names that do not state theirs, such as cp932 or gbk.",
+        ),
     },
     tags=["example"],
 ):
@@ -49,7 +54,12 @@ with DAG(
         task_id="find", source=SOURCE, destination=DESTINATION, max_groups=MAX_UNZIP_TASKS
     )
     unzip = UnzipOperator.partial(
-        task_id="unzip", source=SOURCE, destination=DESTINATION, fail_on_refusal=False
+        task_id="unzip",
+        source=SOURCE,
+        destination=DESTINATION,
+        name_encoding="{{ params.name_encoding or '' }}",
+        password_conn_id="{{ var.value.get('unzip_password_conn_id', '') }}",
+        fail_on_refusal=False,
     ).expand(archives=find.output)
     rename = RenameImagesOperator(
         task_id="rename", destination=DESTINATION, groups=find.output, rules=RENAME_RULES

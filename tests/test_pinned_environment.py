@@ -31,6 +31,7 @@ def index(project, tmp_path):
             index.wheel("user", version, "base-lib")
         index.wheel(INTERNAL, "0.2.2")
         project.write("requirements-composer.txt", PINS)
+        (project.root / "requirements.txt").unlink()
         project.env = {
             "REHEARSE_CACHE_DIR": str(tmp_path / "cache"),
             "UV_CACHE_DIR": str(tmp_path / "uv"),
@@ -144,5 +145,5 @@ def test_an_environment_unused_for_a_month_is_removed(project, index):
 
 def test_this_repositorys_pins_differ_only_where_they_must(project):
     report = project.rehearse("parity", "--json").json
-    differing = {entry["name"] for entry in report["packages"]} - {"mysqlclient", "async-timeout"}
+    differing = {e["name"] for e in report["packages"] if e["composer"]} - {"mysqlclient"}
     assert (report["pins"], differing) == (411, {"apache-airflow", INTERNAL})

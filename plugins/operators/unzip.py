@@ -3,23 +3,28 @@
 The results go into manifests in the destination. XCom carries only addresses and counts.
 """
 
+import asyncio
 import logging
 import time
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from airflow.providers.google.cloud.hooks.gcs import GCSHook
+from airflow.providers.google.common.hooks.base_google import GoogleBaseHook
 
-from operators.compat import AirflowFailException, BaseOperator
+from operators.compat import AirflowFailException, BaseHook, BaseOperator, mask_secret
 from unzipper.errors import UnzipperError
 from unzipper.extract import extract
-from unzipper.manifest import Unzipping, manifests
+from unzipper.manifest import Manifest, headings
+from unzipper.moves import settle
+from unzipper.options import MAX_MEMBERS, Options, password_from
 from unzipper.rename import Rules, rename
-from unzipper.report import refusal_lines, report
-from unzipper.source import find_archives, spread
-from unzipper.stores import Store, open_store
+from unzipper.report import Problems, Report
+from unzipper.sharing import Share, spread
+from unzipper.source import find_archives
+from unzipper.stores import Store, Stores
+
+Group = Sequence[Mapping[str, Any]]
+"""One task's work: each entry has an `archive`, its `folder`, and a `part` of so many `parts`."""
 
 log = logging.getLogger(__name__)
 
@@ -50,29 +55,34 @@ class _DestinationOperator(BaseOperator):
         self.gcp_conn_id = gcp_conn_id
         self.impersonation_chain = impersonation_chain
 
-    @cached_property
-    def hook(self) -> GCSHook:
-        return GCSHook(gcp_conn_id=self.gcp_conn_id, impersonation_chain=self.impersonation_chain)
-
     def execute(self, context: Any) -> Any:
         if not self.destination.startswith(("gs://", "/")):  # a worker's own folder does not last
             raise AirflowFailException(
                 f"The destination {self.destination!r} must start with gs:// or with /."
             )
+        # Connections are read before the event loop starts, as Airflow 3 requires.
+        hook = GoogleBaseHook(self.gcp_conn_id, impersonation_chain=self.impersonation_chain)
+        credentials = hook.get_credentials()
+
+        async def run() -> Any:
+            async with Stores(lambda: credentials) as stores:
+                return await self.work(stores, stores.open(self.destination))
+
         try:
-            return self.work(open_store(self.destination, self.client))
+            self.prepare()
+            return asyncio.run(run())
         except UnzipperError as error:
             raise AirflowFailException(str(error)) from None
 
-    def client(self) -> Any:
-        return self.hook.get_conn()
+    def prepare(self) -> None:
+        pass
 
-    def work(self, destination: Store) -> Any:
+    async def work(self, stores: Stores, destination: Store) -> Any:
         raise NotImplementedError
 
 
 class FindArchivesOperator(_DestinationOperator):
-    """Finds archives and returns each one's address and folder, in groups of about equal size.
+    """Finds archives and returns them in groups of about equal size. A huge one is in several.
 
     :param source: An archive, a folder of them, or a pattern. (templated)
     :param max_groups: The most groups to make; map ``UnzipOperator`` over them.
@@ -87,11 +97,27 @@ class FindArchivesOperator(_DestinationOperator):
         self.source = source
         self.max_groups = max_groups
 
-    def work(self, destination: Store) -> list[list[list[str]]]:
-        archives = find_archives(self.source, destination, self.client)
+    async def work(self, stores: Stores, destination: Store) -> list[Group]:
+        archives = await find_archives(self.source, destination, stores)
         log.info("Archives that match %s: %d", self.source, len(archives))
         groups = spread(archives, self.max_groups)
-        return [[[a.address, a.folder] for a in group] for group in groups]
+        for archive in {share.archive for group in groups for share in group if share.parts > 1}:
+            # Whatever an earlier run left half done, which no one of the sharing tasks may finish.
+            await settle(
+                destination, await Manifest.load(destination, archive.address, archive.folder)
+            )
+        return [
+            [
+                {
+                    "archive": s.archive.address,
+                    "folder": s.archive.folder,
+                    "part": s.part,
+                    "parts": s.parts,
+                }
+                for s in group
+            ]
+            for group in groups
+        ]
 
 
 class UnzipOperator(_DestinationOperator):
@@ -99,38 +125,63 @@ class UnzipOperator(_DestinationOperator):
 
     :param source: An archive, a folder of them, or a pattern. (templated)
     :param archives: Unzip only these: one of ``FindArchivesOperator``'s groups.
+    :param password_conn_id: A connection whose password opens encrypted archives. (templated)
+    :param password_env: Or the environment variable that holds it. (templated)
+    :param name_encoding: The code page of names that do not state theirs. (templated)
+    :param max_members: An archive with more is refused.
+    :param max_gib: An archive that would expand to more is refused.
     :param fail_on_refusal: Whether a bad archive fails this task, once the good ones are done.
         Turn it off where a ``ListUnzippedOperator`` follows, which then fails instead.
     """
 
-    template_fields = ("source", *_DestinationOperator.template_fields)
+    template_fields = (
+        *("source", "password_conn_id", "password_env", "name_encoding"),
+        *_DestinationOperator.template_fields,
+    )
 
     def __init__(
         self,
         *,
         source: str,
-        archives: Sequence[Unzipping] | None = None,
+        archives: Group | None = None,
+        password_conn_id: str | None = None,
+        password_env: str | None = None,
+        name_encoding: str | None = None,
+        max_members: int = MAX_MEMBERS,
+        max_gib: float | None = None,
         fail_on_refusal: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.source = source
         self.archives = archives
+        self.password_conn_id = password_conn_id
+        self.password_env = password_env
+        self.name_encoding = name_encoding
+        self.max_members = max_members
+        self.max_gib = max_gib
         self.fail_on_refusal = fail_on_refusal
 
-    def work(self, destination: Store) -> dict[str, int]:
-        archives = find_archives(self.source, destination, self.client)
+    def prepare(self) -> None:
+        if self.password_conn_id:
+            password = BaseHook.get_connection(self.password_conn_id).password
+        elif password := password_from(self.password_env):
+            mask_secret(password)
+        self._options = Options(
+            password, self.name_encoding or None, self.max_members, self.max_gib
+        )
+
+    async def work(self, stores: Stores, destination: Store) -> dict[str, int]:
+        found = {a.address: a for a in await find_archives(self.source, destination, stores)}
+        shares = [Share(archive) for archive in found.values()]
         if self.archives is not None:
-            wanted = {address for address, _ in self.archives}
-            archives = [archive for archive in archives if archive.address in wanted]
-        results = extract(archives, destination, _ProgressLog())
-        refused = {r.manifest.archive: r.manifest.refused for r in results if r.manifest.refused}
-        if refused and self.fail_on_refusal:
-            raise AirflowFailException(_describe(refused))
-        if refused:
-            log.warning("%s", _describe(refused))
+            mine = [entry for entry in self.archives if entry["archive"] in found]
+            shares = [Share(found[e["archive"]], e["part"], e["parts"]) for e in mine]
+        results = await extract(shares, destination, self._options, _ProgressLog())
+        problems = Problems.of(result.heading for result in results)
+        _complain(problems, fail=self.fail_on_refusal)
         written = sum(result.written for result in results)
-        return {"archives": len(results), "written": written, "refused": len(refused)}
+        return {"archives": len(results), "written": written, "refused": len(problems.refused)}
 
 
 class _GroupsOperator(_DestinationOperator):
@@ -140,15 +191,14 @@ class _GroupsOperator(_DestinationOperator):
 
     template_fields = ("groups", *_DestinationOperator.template_fields)
 
-    def __init__(
-        self, *, groups: Sequence[Sequence[Unzipping]] | None = None, **kwargs: Any
-    ) -> None:
+    def __init__(self, *, groups: Sequence[Group] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.groups = groups
 
-    @property
-    def archives(self) -> list[Unzipping] | None:
-        return None if self.groups is None else [a for group in self.groups for a in group]
+    async def unzipped(self, destination: Store) -> list[tuple[str, str]]:
+        if self.groups is None:
+            return [(heading.archive, heading.folder) for heading in await headings(destination)]
+        return sorted({(e["archive"], e["folder"]) for group in self.groups for e in group})
 
 
 class RenameImagesOperator(_GroupsOperator):
@@ -163,21 +213,22 @@ class RenameImagesOperator(_GroupsOperator):
         super().__init__(**kwargs)
         self.rules = rules
 
-    def work(self, destination: Store) -> dict[str, int]:
-        return {"renamed": rename(destination, Rules(self.rules), self.archives)}
+    async def work(self, stores: Stores, destination: Store) -> dict[str, int]:
+        rules, unzipped = Rules(self.rules), await self.unzipped(destination)
+        return {"renamed": sum([await rename(destination, rules, *pair) for pair in unzipped])}
 
 
 class ListUnzippedOperator(_GroupsOperator):
     """Reports what was written, renamed and refused, and fails if anything was refused."""
 
-    def work(self, destination: Store) -> dict[str, int]:
-        found = report(destination, manifests(destination, self.archives))
-        for number, line in enumerate(islice(found.file_lines(), _LOGGED_FILES)):
-            log.info("%s", line, extra={"show": number < _SHOWN_FILES})
-        log.info("%s", found.totals, extra={"show": True})
-        if found.refused:
-            raise AirflowFailException(_describe(found.refused))
-        return found.summary
+    async def work(self, stores: Stores, destination: Store) -> dict[str, int]:
+        report = Report()
+        async for file in report.listing(destination, await self.unzipped(destination)):
+            if (number := report.summary["files"]) <= _LOGGED_FILES:
+                log.info("%s", file, extra={"show": number <= _SHOWN_FILES})
+        log.info("%s", report.totals, extra={"show": True})
+        _complain(report.problems, fail=True)
+        return report.summary
 
 
 class _ProgressLog:
@@ -193,5 +244,10 @@ class _ProgressLog:
             log.info("Unzipped %d%%", percent, extra={"progress": (done, total)})
 
 
-def _describe(refused: dict[str, list[str]]) -> str:
-    return "\n".join(line for entry in refused.items() for line in refusal_lines(*entry))
+def _complain(problems: Problems, *, fail: bool) -> None:
+    for line in problems.cautions():
+        log.warning("%s", line, extra={"show": fail})
+    if refusals := "\n".join(problems.refusals()):
+        if fail:
+            raise AirflowFailException(refusals)
+        log.warning("%s", refusals)

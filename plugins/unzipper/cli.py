@@ -1,103 +1,131 @@
 """The `unzipper` command: the job without Airflow."""
 
+import asyncio
 import json
+import os
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from unzipper.errors import StoreError, UnzipperError
 from unzipper.extract import extract
-from unzipper.manifest import Manifest, manifests
+from unzipper.manifest import Heading, Manifest, headings
+from unzipper.options import FREE_GIB, MAX_MEMBERS, MAX_RATIO, Options, password_from
 from unzipper.rename import Rules, rename
-from unzipper.report import refusal_lines, report, visible
+from unzipper.report import Problems, Report, visible
+from unzipper.sharing import Share
 from unzipper.source import find_archives
-from unzipper.stores import Store, open_store
+from unzipper.stores import Store, Stores
 
 
 def main() -> None:
-    arguments = _parser().parse_args()
+    async def run(arguments: Namespace) -> int:
+        async with Stores() as stores:
+            return int(
+                await arguments.command(arguments, stores, stores.open(arguments.destination))
+            )
+
     try:
-        sys.exit(arguments.command(arguments))
+        sys.exit(asyncio.run(run(_parser().parse_args())))
     except (UnzipperError, StoreError) as error:
         sys.exit("\n".join(map(visible, str(error).split("\n"))))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # as under `| head`
+        os._exit(128 + signal.SIGPIPE)
 
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="unzipper", description="Unzip, rename and list image archives.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parsers = {}
     for name, command in {"extract": _extract, "rename": _rename, "list": _list}.items():
-        sub = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
+        sub = parsers[name] = commands.add_parser(
+            name, help=command.__doc__, description=command.__doc__
+        )
         sub.set_defaults(command=command)
-        if command is _extract:
+        if name == "extract":
             sub.add_argument("source", help="an archive, a folder of them, or a quoted pattern")
         sub.add_argument("destination", help="a gs:// address or a local folder")
-        if command is _rename:
-            sub.add_argument(
-                "--rule",
-                nargs=2,
-                action="append",
-                default=[],
-                metavar=("PATTERN", "REPLACEMENT"),
-                help="a regular expression to replace in each file's name; repeat it for more",
-            )
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
+    add = parsers["extract"].add_argument
+    add("--name-encoding", metavar="E", help="the code page of names that do not state theirs")
+    add("--password-env", metavar="VAR", help="the environment variable that holds the password")
+    add("--max-members", metavar="N", type=int, default=MAX_MEMBERS, help="default: %(default)s")
+    limit = f"what one archive may expand to; default: {FREE_GIB} plus {MAX_RATIO} times its size"
+    add("--max-gib", metavar="N", type=float, help=limit)
+    parsers["rename"].add_argument(
+        "--rule",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("PATTERN", "REPLACEMENT"),
+        help="a regular expression to replace in each file's name; repeat it for more",
+    )
     return parser
 
 
-def _extract(arguments: Namespace) -> int:
+async def _extract(arguments: Namespace, stores: Stores, destination: Store) -> int:
     """Unzip each archive into its own folder below the destination."""
-    destination = open_store(arguments.destination)
-    results = extract(find_archives(arguments.source, destination), destination)
-    written = sum(result.written for result in results)
-    refused = {r.manifest.archive: r.manifest.refused for r in results if r.manifest.refused}
-    if arguments.json:
-        print(json.dumps({"archives": len(results), "written": written, "refused": refused}))
-    else:
-        print(f"Archives: {len(results)}. Files written: {written}.")
-    return _refuse(refused)
+    password = password_from(arguments.password_env)
+    options = Options(password, arguments.name_encoding, arguments.max_members, arguments.max_gib)
+    archives = await find_archives(arguments.source, destination, stores)
+    results = await extract([Share(archive) for archive in archives], destination, options)
+    problems = Problems.of(result.heading for result in results)
+    counts = {
+        "archives": len(results),
+        "written": sum(result.written for result in results),
+        "skipped": sum(result.heading.skipped for result in results),
+    }
+    text = "Archives: {archives}. Files written: {written}. Skipped: {skipped}.".format_map(counts)
+    print(json.dumps(counts | asdict(problems)) if arguments.json else text)
+    return _complain(problems)
 
 
-def _rename(arguments: Namespace) -> int:
+async def _rename(arguments: Namespace, _: Stores, destination: Store) -> int:
     """Give each image the extension that its content shows, and apply the rules."""
-    destination = open_store(arguments.destination)
-    _require_manifests(destination)
-    renamed = rename(destination, Rules(arguments.rule))
+    rules, renamed = Rules(arguments.rule), 0
+    for heading in await _unzipped(destination):
+        renamed += await rename(destination, rules, heading.archive, heading.folder)
     print(json.dumps({"renamed": renamed}) if arguments.json else f"Files renamed: {renamed}.")
     return 0
 
 
-def _list(arguments: Namespace) -> int:
+async def _list(arguments: Namespace, stores: Stores, destination: Store) -> int:
     """Show what was written, renamed and refused."""
-    destination = open_store(arguments.destination)
-    _require_manifests(destination)
-    found = report(destination, filter(_still_matters, manifests(destination)))
-    print(
-        json.dumps(asdict(found))
-        if arguments.json
-        else "\n".join([*found.file_lines(), found.totals])
-    )
-    return _refuse(found.refused)
+    found = await _unzipped(destination)
+    unzipped = [
+        (h.archive, h.folder) for h in found if await _still_matters(h, stores, destination)
+    ]
+    report, separator = Report(), ""
+    print('{"files": [' * arguments.json, end="")
+    async for file in report.listing(destination, unzipped):  # as it goes: there may be millions
+        print(separator + json.dumps(vars(file)) if arguments.json else file)
+        separator = ","
+    rest = {"summary": report.summary} | asdict(report.problems)
+    print(f"], {json.dumps(rest)[1:]}" if arguments.json else report.totals)
+    return _complain(report.problems)
 
 
-def _still_matters(manifest: Manifest) -> bool:
+async def _unzipped(destination: Store) -> list[Heading]:
+    if found := await headings(destination):
+        return found
+    raise UnzipperError(f"Nothing was unzipped into {destination.address}. Run `extract` first.")
+
+
+async def _still_matters(heading: Heading, stores: Stores, destination: Store) -> bool:
     """An archive that gave nothing is forgotten once it has been removed or replaced."""
-    if manifest.files or not manifest.refused:
+    if not heading.refused or any(
+        (await Manifest.load(destination, heading.archive, heading.folder)).files
+    ):
         return True
-    folder, _, name = manifest.archive.rpartition("/")
-    current = open_store(f"{folder}/").stat(name)
-    return current is not None and current.version == manifest.version
+    folder, _, name = heading.archive.rpartition("/")
+    current = await stores.open(f"{folder}/").stat(name)
+    return current is not None and current.version == heading.version
 
 
-def _require_manifests(destination: Store) -> None:
-    if next(manifests(destination), None) is None:
-        raise UnzipperError(
-            f"Nothing was unzipped into {destination.address}. Run `extract` first."
-        )
-
-
-def _refuse(refused: dict[str, list[str]]) -> int:
-    for archive, causes in refused.items():
-        print(*refusal_lines(archive, causes), sep="\n", file=sys.stderr)
-    return 1 if refused else 0
+def _complain(problems: Problems) -> int:
+    for line in (*problems.cautions(), *problems.refusals()):
+        print(line, file=sys.stderr)
+    return 1 if problems.refused else 0

@@ -15,3 +15,7 @@ class StoreError(Exception):
 
 class NameTakenError(Exception):
     """A file that was to be created exists already."""
+
+
+class SpellingTakenError(NameTakenError):
+    """No file has exactly that name, but the disk takes another spelling for it."""

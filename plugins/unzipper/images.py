@@ -30,6 +30,7 @@ _FORMATS = (
     Format("image/jp2", rb"\0\0\0\x0cjP  \r\n\x87\n", "jp2 jpf jpx"),
 )
 _BY_TYPE = {known.content_type: known for known in _FORMATS}
+_SIGNATURES = {known.content_type: re.compile(known.signature, re.DOTALL) for known in _FORMATS}
 _TYPES = mimetypes.MimeTypes()  # Python's own table, so that every machine gives the same names
 _EXTENSIONS = {
     *(extension[1:] for extension in _TYPES.types_map[True]),
@@ -39,13 +40,14 @@ _EXTENSIONS = {
 
 
 def image_type(head: bytes) -> str | None:
-    found = (known for known in _FORMATS if re.match(known.signature, head, re.DOTALL))
-    return next((known.content_type for known in found), None)
+    return next((known for known, signature in _SIGNATURES.items() if signature.match(head)), None)
 
 
 def type_by_name(name: str) -> str:
+    """For content that is none of the formats above, whatever its name says."""
     extension = posixpath.splitext(name)[1].lower()
-    return _TYPES.types_map[True].get(extension, "application/octet-stream")
+    by_name = _TYPES.types_map[True].get(extension)
+    return by_name if by_name and by_name not in _BY_TYPE else "application/octet-stream"
 
 
 def with_right_extension(name: str, image: str) -> str:

@@ -1,113 +1,170 @@
 """The record of what became of one archive, kept under `_unzipper/` in the destination.
 
-A manifest is JSON Lines: a line about the archive, then a line for each file.
+A manifest is JSON Lines: a line about the archive, then a line for each file. Tasks that share an
+archive each write a journal in the same format, which the next to own all of it folds in.
 """
 
 import hashlib
-import io
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, islice
+from typing import Any
 
 from unzipper.errors import RefusedError, UnzipperError
-from unzipper.stores import Entry, Store
-from unzipper.stores.interface import BOOKKEEPING
+from unzipper.ledger import File, Ledger
+from unzipper.names import NameSet
+from unzipper.stores.interface import BOOKKEEPING, Entry, Pieces, Store
 
 FORMAT = 1
 
 _FOLDER = f"{BOOKKEEPING}/manifests/"
-
-Unzipping = Sequence[str]
-"""An archive's address, and the folder that it goes into."""
-
-
-@dataclass(slots=True)
-class File:
-    member: str
-    """Its name in the archive."""
-
-    occurrence: int
-    name: str
-    """Its name now, below the destination."""
-
-    size: int
-    crc32: int
-    image: str | None
-    """The image type that its content shows."""
-
-    moving_to: str | None = None
-    """Set before a rename begins, so that one that was cut off can be finished."""
-
-    not_renamed: str | None = None
-    """Why it could not be given the name that it should have."""
+_JOURNAL = re.compile(r"\.(\d+)-of-(\d+)\.journal$")
+_LINES_A_PIECE = 5000
 
 
 @dataclass
-class Manifest:
+class Heading:
     archive: str
     folder: str
     version: str | None = None
+    """Of the archive. None until every member of it has been dealt with."""
+
     refused: list[str] = field(default_factory=list)
-    """Why the archive, or each of some members, could not be unzipped."""
+    """Why the archive, or some of its members, could not be unzipped."""
 
     skipped: int = 0
-    files: list[File] = field(default_factory=list)
+    name_encoding: str | None = None
+    guessed: str | None = None
+    """The members whose names' code page had to be guessed."""
+
+
+class Manifest:
+    def __init__(self, destination: Store, archive: str, folder: str) -> None:
+        self._destination = destination
+        self._journals: list[Entry] = []
+        self.heading = Heading(archive, folder)
+        self.files = Ledger(folder)
+        label = re.sub(r"[^\w-]", "_", posixpath.basename(folder), flags=re.ASCII)[:60]
+        digest = hashlib.sha256(json.dumps([archive, folder]).encode()).hexdigest()[:20]
+        self._stem = f"{_FOLDER}{label}.{digest}"
 
     @classmethod
-    def of(cls, destination: Store, archive: str, folder: str) -> "Manifest":
-        """The stored manifest, or an empty one."""
-        entry = destination.stat((empty := cls(archive, folder))._name)
-        return _read(destination, entry) if entry else empty
-
-    def save(self, destination: Store) -> None:
-        head = {"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "files"}
-        lines = [head, *({key: getattr(f, key) for key in File.__slots__} for f in self.files)]
-        data = "".join(f"{json.dumps(line)}\n" for line in lines).encode()
-        stream = io.BytesIO(data)
-        try:
-            destination.write(self._name, stream, len(data), "application/x-ndjson", replace=True)
-        except RefusedError as error:
-            raise UnzipperError(
-                f"{destination.address} cannot be a destination: {error}."
-            ) from None
+    async def load(cls, destination: Store, archive: str, folder: str) -> "Manifest":
+        """With its journals folded in. It is empty if nothing is stored."""
+        manifest = cls(destination, archive, folder)
+        entries = [entry async for entry in destination.list(f"{manifest._stem}.")]
+        manifest._journals = [entry for entry in entries if _JOURNAL.search(entry.name)]
+        for entry in entries:
+            if entry.name.endswith(".jsonl"):
+                manifest.heading = await manifest._take_in(entry)
+        if parts := [await manifest._take_in(entry) for entry in manifest._journals]:
+            manifest.heading = manifest._folded(parts)
+        return manifest
 
     @property
-    def _name(self) -> str:
-        label = re.sub(r"[^\w-]", "_", posixpath.basename(self.folder), flags=re.ASCII)[:60]
-        return f"{_FOLDER}{label}.{_digest(self.archive)}.{_digest(self.folder)[:8]}.jsonl"
+    def has_journals(self) -> bool:
+        return bool(self._journals)
+
+    async def save(self) -> None:
+        await self._write(f"{self._stem}.jsonl", iter(self.files))
+        while self._journals:
+            await self._destination.delete(self._journals.pop())
+
+    async def save_journal(self, part: int, parts: int, keys: NameSet) -> None:
+        own = (file for file in self.files.with_the_forgotten() if file.key in keys)
+        await self._write(f"{self._stem}.{part + 1}-of-{parts}.journal", own)
+
+    def _folded(self, parts: list[Heading]) -> Heading:
+        """A part that finds nothing to do writes no journal."""
+        before, version = self.heading, parts[0].version
+        wanted = {found[2] for entry in self._journals if (found := _JOURNAL.search(entry.name))}
+        all_there = wanted == {str(len(parts))} or (
+            before.version == version and not before.refused
+        )
+        complete = all_there and all(part.version == version for part in parts)
+        refused = dict.fromkeys(cause for part in parts for cause in part.refused)
+        return replace(parts[0], version=version if complete else None, refused=list(refused))
+
+    async def _take_in(self, entry: Entry) -> Heading:
+        records = _records(self._destination, entry)
+        heading = await anext(records)
+        assert isinstance(heading, Heading)
+        async for file in records:
+            assert isinstance(file, File)
+            self.files.put(file)
+        return heading
+
+    async def _write(self, name: str, files: Iterator[File]) -> None:
+        head = {"format": FORMAT} | asdict(self.heading)
+        lines = (f"{json.dumps(line)}\n" for line in chain([head], map(_stated, files)))
+        first = list(islice(lines, _LINES_A_PIECE))
+
+        async def pieces() -> Pieces:
+            yield "".join(first).encode()
+            while piece := "".join(islice(lines, _LINES_A_PIECE)):
+                yield piece.encode()
+
+        content = pieces() if len(first) == _LINES_A_PIECE else "".join(first).encode()
+        try:
+            await self._destination.write(name, content, "application/x-ndjson", replace=True)
+        except RefusedError as error:
+            address = self._destination.address
+            raise UnzipperError(f"{address} cannot be a destination: {error}.") from None
 
 
-def manifests(destination: Store, of: Iterable[Unzipping] | None = None) -> Iterator[Manifest]:
-    """These, whether stored yet or not, or else all that are stored."""
-    if of is not None:
-        return (Manifest.of(destination, *unzipping) for unzipping in of)
-    stored = [entry for entry in destination.list(_FOLDER) if entry.name.endswith(".jsonl")]
-    return (_read(destination, entry) for entry in stored)
+async def headings(destination: Store) -> list[Heading]:
+    """Of every archive that was ever unzipped there."""
+    found = {}
+    for entry in [entry async for entry in destination.list(_FOLDER)]:
+        if entry.name.endswith((".jsonl", ".journal")):
+            start = replace(entry, size=min(entry.size, 1 << 20))
+            async for heading in _records(destination, start, only_heading=True):
+                assert isinstance(heading, Heading)
+                found[heading.archive, heading.folder] = heading
+    return list(found.values())
 
 
-def unzipped_names(destination: Store) -> set[str]:
-    """Every name that some manifest claims."""
-    files = (file for manifest in manifests(destination) for file in manifest.files)
-    return {name for file in files for name in (file.name, file.moving_to) if name}
+async def claimed_names(destination: Store, of: Iterable[Heading]) -> NameSet:
+    names = NameSet()
+    for heading in of:
+        for file in (await Manifest.load(destination, heading.archive, heading.folder)).files:
+            names.add(file.name)
+            names.add(file.moving_to or file.name)
+    return names
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+def _stated(file: File) -> dict[str, Any]:
+    return {key: value for key in File.__slots__ if (value := getattr(file, key)) is not None}
 
 
-def _read(destination: Store, entry: Entry) -> Manifest:
-    address = destination.address + entry.name
+async def _records(
+    destination: Store, entry: Entry, *, only_heading: bool = False
+) -> AsyncIterator[Heading | File]:
+    address, rest, started = destination.address + entry.name, b"", False
     try:
-        head, *files = map(json.loads, destination.read(entry, 0, entry.size).splitlines())
-        if (version := head.pop("format")) != FORMAT:
-            raise UnzipperError(
-                f"{address} has format {version}, and this unzipper reads format {FORMAT}. "
-                "Upgrade the unzipper."
-            )
-        return Manifest(**head, files=[File(**file) for file in files])
+        async for piece in destination.stream(entry, 0, entry.size):
+            *lines, rest = (rest + piece).split(b"\n")
+            for line in filter(bytes.strip, lines):
+                if not started:
+                    started = True
+                    yield _heading(json.loads(line), address)
+                elif not only_heading:
+                    yield File(**json.loads(line))
+        if not started or (rest.strip() and not only_heading):
+            raise ValueError
     except (ValueError, TypeError, KeyError, AttributeError):
         raise UnzipperError(
             f"{address} is damaged. Delete it and the archive's folder to unzip that afresh."
         ) from None
+
+
+def _heading(fields: dict[str, Any], address: str) -> Heading:
+    if (version := fields.pop("format")) != FORMAT:
+        raise UnzipperError(
+            f"{address} has format {version}, and this unzipper reads format {FORMAT}. "
+            "Upgrade the unzipper."
+        )
+    return Heading(**fields)

@@ -2,34 +2,53 @@
 
 from functools import partial
 
-from unzipper.concurrency import side_by_side
-from unzipper.errors import NameTakenError, RefusedError
-from unzipper.manifest import File, Manifest
-from unzipper.ranges import holds
-from unzipper.stores import Store
+from unzipper.concurrency import Budget, Jobs
+from unzipper.errors import NameTakenError, RefusedError, SpellingTakenError
+from unzipper.ledger import File
+from unzipper.manifest import Manifest
+from unzipper.stores.interface import Store, holds
+
+_AT_ONCE = 128
 
 
-def finish_moves(destination: Store, manifest: Manifest) -> list[str]:
-    """Returns the names that turned out to be taken. Their files stay where they were."""
-    if not (moving := [file for file in manifest.files if file.moving_to]):
-        return []
-    taken = [name for name in side_by_side(partial(_move, destination), moving) if name]
-    manifest.save(destination)
+async def settle(destination: Store, manifest: Manifest) -> list[str]:
+    """Folds the journals in and finishes the moves. Only the owner of the whole archive may.
+
+    Returns the names that turned out to be taken. Their files stay where they were.
+    """
+    if manifest.has_journals:
+        await manifest.save()
+    taken: list[str] = []
+
+    async def move(file: File, target: str) -> None:
+        file.moving_to = None
+        if not await _move(destination, file, target):
+            taken.append(target)
+        manifest.files.put(file)
+
+    moved = False
+    async with Jobs(Budget(_AT_ONCE)) as jobs:
+        for file in manifest.files:
+            if file.moving_to:
+                await jobs.start(partial(move, file, file.moving_to))
+                moved = True
+    if moved:
+        await manifest.save()
     return taken
 
 
-def _move(destination: Store, file: File) -> str | None:
-    target, file.moving_to = file.moving_to, None
-    assert target
-    if source := destination.stat(file.name):
+async def _move(destination: Store, file: File, target: str) -> bool:
+    if source := await destination.stat(file.name):
         try:
-            destination.link(source, target)
+            await destination.link(source, target)
         except RefusedError as error:
             file.not_renamed = str(error)
-            return None
+            return True
+        except SpellingTakenError:
+            return False
         except NameTakenError:
-            if not holds(destination, target, file.size, file.crc32):
-                return target
-        destination.delete(source)
+            if not await holds(destination, target, file.size, file.crc32):
+                return False
+        await destination.delete(source)
     file.name = target
-    return None
+    return True

@@ -1,21 +1,55 @@
-"""Names that are safe to write."""
+"""Names that are safe to write, and sets of very many of them."""
 
+import hashlib
 import posixpath
 import re
-from collections.abc import Iterator
-from itertools import count
+import sqlite3
+
+_DRIVE = re.compile(r"^[A-Za-z]:/")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_LONGEST_EXTENSION = 12
 
 
 def clean(path: str) -> str:
     """A relative path that cannot leave the folder that it is put in."""
-    path = re.sub(r"^[A-Za-z]:/", "", path.replace("\\", "/"))
-    path = re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "_", path)
+    path = _UNPRINTABLE.sub("_", _DRIVE.sub("", path.replace("\\", "/")))
     return "/".join(part for part in path.split("/") if part not in {"", ".", ".."}) or "_"
 
 
-def variants(name: str) -> Iterator[str]:
-    """`a.jpg`, then `a-2.jpg`, `a-3.jpg` and so on."""
-    yield name
+def numbered(name: str, number: int) -> str:
+    """`a.jpg` for 1, `a-2.jpg` for 2, and so on."""
+    if number == 1:
+        return name
     stem, extension = posixpath.splitext(name)
-    for number in count(2):
-        yield f"{stem}-{number}{extension}"
+    return f"{stem}-{number}{extension}"
+
+
+def shortened(name: str, most: int) -> str:
+    """At most `most` bytes. It keeps its extension, and a digest tells it from others."""
+    encoded = name.encode()
+    if len(encoded) <= most:
+        return name
+    extension = posixpath.splitext(name)[1]
+    extension = extension if len(extension.encode()) <= _LONGEST_EXTENSION else ""
+    ending = f"~{hashlib.sha256(encoded).hexdigest()[:8]}{extension}"
+    return encoded[: max(most - len(ending.encode()), 0)].decode(errors="ignore") + ending
+
+
+class NameSet:
+    """Holds 64-bit hashes, in SQLite's memory: about 15 bytes a name, where a `set` takes 150."""
+
+    def __init__(self) -> None:
+        self._table = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self._table.execute("CREATE TABLE names (hash INTEGER PRIMARY KEY)")
+
+    def add(self, name: str) -> bool:
+        """Says whether it is new."""
+        insert = "INSERT OR IGNORE INTO names VALUES (?)"
+        return self._table.execute(insert, (hash(name),)).rowcount == 1
+
+    def __contains__(self, name: str) -> bool:
+        query = "SELECT 1 FROM names WHERE hash = ?"
+        return self._table.execute(query, (hash(name),)).fetchone() is not None
+
+    def __del__(self) -> None:
+        self._table.close()

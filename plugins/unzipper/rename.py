@@ -2,15 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from unzipper.errors import UnzipperError
 from unzipper.images import with_right_extension
-from unzipper.manifest import File, Manifest, Unzipping, manifests
-from unzipper.moves import finish_moves
-from unzipper.names import clean, variants
-from unzipper.stores import Store
+from unzipper.ledger import File
+from unzipper.manifest import Manifest
+from unzipper.moves import settle
+from unzipper.names import NameSet, clean, numbered
+from unzipper.stores.interface import Store, names_below
 
 
 class Rules:
@@ -28,42 +30,63 @@ class Rules:
         return with_right_extension(path, file.image) if file.image else path
 
 
-def rename(destination: Store, rules: Rules, of: Iterable[Unzipping] | None = None) -> int:
-    """Renames the files of these archives, or of all. Returns how many got a new name."""
-    return sum(_rename(destination, rules, manifest) for manifest in manifests(destination, of))
-
-
-def _rename(destination: Store, rules: Rules, manifest: Manifest) -> int:
-    before = [replace(file) for file in manifest.files]
-    finish_moves(destination, manifest)
+async def rename(destination: Store, rules: Rules, archive: str, folder: str) -> int:
+    """Renames one archive's files, and returns how many got a new name."""
+    manifest = await Manifest.load(destination, archive, folder)
+    await settle(destination, manifest)
+    before, retried = NameSet(), False
     for file in manifest.files:
-        file.not_renamed = None
-    taken: set[str] = set()
+        before.add(f"{file.key}\0{file.name}")
+        if file.not_renamed:
+            manifest.files.put(replace(file, not_renamed=None))
+            retried = True
+    unusable: list[str] = []
     # Nothing moves onto a name in use, so two files that swap names take a second round.
-    while _announce_moves(destination, rules, manifest, taken):
-        manifest.save(destination)
-        taken.update(finish_moves(destination, manifest))
-    pairs = list(zip(manifest.files, before, strict=True))
-    if any(old.not_renamed and not file.not_renamed for file, old in pairs):
-        manifest.save(destination)
-    return sum(file.name != old.name for file, old in pairs)
+    while await _announce_moves(destination, rules, manifest, unusable):
+        await manifest.save()
+        unusable += await settle(destination, manifest)
+    if retried:
+        await manifest.save()
+    return sum(f"{file.key}\0{file.name}" not in before for file in manifest.files)
 
 
-def _announce_moves(destination: Store, rules: Rules, manifest: Manifest, taken: set[str]) -> bool:
-    wishes = [(file, rules.name_for(file, manifest.folder)) for file in manifest.files]
-    wishes = [
-        (file, wanted) for file, wanted in wishes if file.name != wanted and not file.not_renamed
-    ]
-    if not wishes:
+async def _announce_moves(
+    destination: Store, rules: Rules, manifest: Manifest, unusable: list[str]
+) -> bool:
+    folder = manifest.heading.folder
+
+    def wishes() -> Iterator[tuple[File, str]]:
+        for file in manifest.files:
+            wanted = rules.name_for(file, folder)
+            if file.name != destination.fit(wanted) and not file.not_renamed:
+                yield file, wanted
+
+    if not any(wishes()):
         return False
-    taken = taken | {entry.name for entry in destination.list(f"{manifest.folder}/")}
-    taken |= {file.name for file in manifest.files}
-    for file, wanted in sorted(wishes, key=lambda wish: wish[0].name):
-        best = next(name for name in variants(wanted) if name == file.name or name not in taken)
-        if best != file.name:
-            file.moving_to = best
-            taken.add(best)
-    return any(file.moving_to for file, _ in wishes)
+    taken = await names_below(destination, folder)
+    for name in chain(unusable, (file.name for file in manifest.files)):
+        taken.add(name)
+    lowest_free: dict[str, int] = {}
+    announced = False
+    for file, wanted in wishes():
+        number = lowest_free.get(wanted, 1)
+        while (best := destination.fit(numbered(wanted, number))) in taken:
+            number += 1
+        if number > 1:
+            lowest_free[wanted] = number
+        if not _has_a_number_below(number, file.name, wanted, destination):
+            manifest.files.put(replace(file, moving_to=best))
+            announced = taken.add(best)
+    return announced
+
+
+def _has_a_number_below(number: int, name: str, wanted: str, destination: Store) -> bool:
+    if destination.fit(numbered(wanted, number)) != numbered(
+        wanted, number
+    ):  # the number is cut off
+        return any(name == destination.fit(numbered(wanted, n)) for n in range(2, number))
+    own = re.search(r"-(\d+)$", posixpath.splitext(name)[0])
+    return bool(own and int(own[1]) < number and name == numbered(wanted, int(own[1])))
 
 
 def _compile(pair: Sequence[str]) -> tuple[re.Pattern[str], str]:

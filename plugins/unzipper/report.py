@@ -1,10 +1,11 @@
 """Says what a destination holds: what was written, renamed and refused."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from unzipper.manifest import Manifest
-from unzipper.stores import Store
+from unzipper.manifest import Heading, Manifest
+from unzipper.stores.interface import Store, names_below
+from unzipper.survey import Examples
 
 
 @dataclass(frozen=True)
@@ -15,24 +16,53 @@ class Listed:
     size: int
     renamed: bool
 
+    def __str__(self) -> str:
+        return visible(self.address + (f"  (was {self.member})" if self.renamed else ""))
+
 
 @dataclass
-class Report:
-    archives: int = 0
-    files: list[Listed] = field(default_factory=list)
-    skipped: int = 0
+class Problems:
+    """Each by the archive's address."""
+
     refused: dict[str, list[str]] = field(default_factory=dict)
-    """The causes, by the archive's address."""
+    guessed: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, headings: Iterable[Heading]) -> "Problems":
+        problems = cls()
+        for heading in headings:
+            problems.add(heading)
+        return problems
+
+    def add(self, heading: Heading, *further: str) -> None:
+        if causes := [*heading.refused, *further]:
+            self.refused.setdefault(heading.archive, []).extend(causes)
+        if heading.guessed:
+            self.guessed[heading.archive] = heading.guessed
+
+    def refusals(self) -> Iterator[str]:
+        for archive, causes in self.refused.items():
+            yield from (visible(f"Refused {archive}: {cause}") for cause in causes)
+
+    def cautions(self) -> Iterator[str]:
+        for archive, members in self.guessed.items():
+            yield visible(
+                f"{archive} does not say how these names are encoded, so they were read as cp437: "
+                f"{members}. If they look wrong, unzip it again with --name-encoding "
+                "(name_encoding in a DAG), such as cp932, gbk or cp866."
+            )
+
+
+class Report:
+    """The counts and the problems are complete once `listing` has ended."""
+
+    def __init__(self) -> None:
+        self.problems = Problems()
+        self._counts = dict.fromkeys(["archives", "files", "renamed", "skipped"], 0)
 
     @property
     def summary(self) -> dict[str, int]:
-        return {
-            "archives": self.archives,
-            "files": len(self.files),
-            "renamed": sum(file.renamed for file in self.files),
-            "skipped": self.skipped,
-            "refused": len(self.refused),
-        }
+        return self._counts | {"refused": len(self.problems.refused)}
 
     @property
     def totals(self) -> str:
@@ -41,50 +71,44 @@ class Report:
             "Skipped: {skipped}. Archives refused: {refused}."
         ).format_map(self.summary)
 
-    def file_lines(self) -> Iterator[str]:
-        for file in self.files:
-            yield visible(file.address + (f"  (was {file.member})" if file.renamed else ""))
-
-
-def report(destination: Store, covering: Iterable[Manifest]) -> Report:
-    """It checks the manifests against what is really there."""
-    result = Report()
-    for manifest in covering:
-        _add(result, destination, manifest)
-    result.files.sort(key=lambda file: file.address)
-    return result
-
-
-def refusal_lines(archive: str, causes: list[str], most: int = 5) -> Iterator[str]:
-    for cause in causes[:most]:
-        yield visible(f"Refused {archive}: {cause}")
-    if len(causes) > most:
-        yield visible(
-            f"Refused {archive}: {len(causes) - most} more members, listed in its manifest"
-        )
+    async def listing(
+        self, destination: Store, unzipped: Iterable[tuple[str, str]]
+    ) -> AsyncIterator[Listed]:
+        """For each archive and its folder. It checks the manifests against what is really there."""
+        for archive, folder in sorted(unzipped, key=lambda pair: pair[::-1]):
+            manifest = await Manifest.load(destination, archive, folder)
+            existing, missing, stuck = (
+                await names_below(destination, folder),
+                Examples(),
+                Examples(),
+            )
+            for file in manifest.files:
+                name = (
+                    file.moving_to if file.moving_to and file.moving_to in existing else file.name
+                )
+                if name not in existing:
+                    missing.add(name)
+                    continue
+                if file.not_renamed:
+                    stuck.add(f"{name} ({file.not_renamed})")
+                renamed = name != f"{folder}/{file.member}"
+                self._counts["files"] += 1
+                self._counts["renamed"] += renamed
+                yield Listed(archive, file.member, destination.address + name, file.size, renamed)
+            self._counts["archives"] += 1
+            self._counts["skipped"] += manifest.heading.skipped
+            further = {
+                "it was not wholly unzipped; unzip it again": not manifest.heading.version,
+                f"{missing}: missing; unzip the archive again": missing.count,
+                f"{stuck}: cannot be renamed": stuck.count,
+            }
+            self.problems.add(
+                manifest.heading, *(cause for cause, holds in further.items() if holds)
+            )
 
 
 def visible(text: str) -> str:
     """Names come from suppliers, and must not steer a terminal or forge a line of a log."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def _add(result: Report, destination: Store, manifest: Manifest) -> None:
-    existing = {entry.name for entry in destination.list(f"{manifest.folder}/")}
-    causes = list(manifest.refused)
-    if manifest.version is None:
-        causes.append("it was not unzipped; it may have been removed meanwhile")
-    for file in manifest.files:
-        name = file.moving_to if file.moving_to in existing else file.name
-        if name not in existing:
-            causes.append(f"{name} is missing; unzip the archive again")
-            continue
-        if file.not_renamed:
-            causes.append(f"{name} cannot be renamed: {file.not_renamed}")
-        renamed = name != f"{manifest.folder}/{file.member}"
-        address = f"{destination.address}{name}"
-        result.files.append(Listed(manifest.archive, file.member, address, file.size, renamed))
-    result.archives += 1
-    result.skipped += manifest.skipped
-    if causes:
-        result.refused.setdefault(manifest.archive, []).extend(causes)

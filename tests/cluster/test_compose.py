@@ -3,12 +3,14 @@
 import json
 import os
 import stat
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import requests
 
+from tests.support.archives import archive
 from tests.support.browser import readme_in_ui
 from tests.support.cluster import Airflow, checkout, shell
 from tests.support.projects import wait_until
@@ -73,6 +75,19 @@ def test_the_demo_runs_on_a_celery_worker_and_the_host_sees_the_same_buckets(pro
     )
     project.succeeds("on_the_host")
     assert project.objects("gs://images/new") == ["gs://images/new"]
+
+
+def test_one_huge_archive_is_shared_between_two_workers(project, airflow):
+    members = {f"{number}.bin": number.to_bytes(4) * (1 << 18) for number in range(520)}
+    file = project.write("huge.zip", archive(members, zipfile.ZIP_STORED))
+    project.rehearse("storage", "cp", file, "gs://huge/")
+    run = airflow.run("unzip_images", source="gs://huge/huge.zip", destination="gs://huge/out")
+    tasks = airflow.get(f"{run}/taskInstances")["task_instances"]
+    hosts = [ti["hostname"] for ti in tasks if ti["task_id"] == "unzip"]
+    assert (len(hosts), len(set(hosts))) == (4, 2)
+    assert sorted(project.objects("gs://huge/out/huge")) == sorted(
+        f"gs://huge/out/huge/{n}" for n in members
+    )
 
 
 def test_the_readme_is_rendered_in_the_ui(airflow):

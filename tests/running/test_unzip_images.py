@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.archives import JPEG, archive
+from tests.support.archives import JPEG, Raw, archive, crafted, encrypted
 
 pytestmark = pytest.mark.usefixtures("either_airflow")
 
@@ -43,6 +43,23 @@ def test_a_truncated_archive_fails_alone(project):
     assert len(project.objects("gs://images/batch/*/a.jpg")) == 9
     project.write("sample-data/other/cut.zip", archive({"b.jpg": JPEG}))
     project.succeeds("unzip_images", "--conf", conf)
+
+
+def test_a_password_from_a_connection_and_names_in_a_code_page(project):
+    project.write("sample-data/inbox/locked.zip", encrypted({"a.png": JPEG}, b"open sesame"))
+    project.write("sample-data/inbox/legacy.zip", crafted(Raw("写真.jpg".encode("cp932"), JPEG)))
+    with (project.root / "rehearse.toml").open("a") as toml:
+        toml.write("[variables]\nunzip_password_conn_id = 'zips'\n")
+        toml.write("[connections]\nzips = { conn_type = 'generic', password = 'open sesame' }\n")
+    guessed = project.succeeds("unzip_images")
+    assert "--name-encoding" in guessed.task("list")["messages"][-1]
+    project.succeeds("unzip_images", "--conf", '{"name_encoding": "cp932"}')
+    assert project.objects("gs://images/l*") == [
+        "gs://images/legacy/写真.jpg",
+        "gs://images/locked/a.jpg",
+    ]
+    logs = project.root.glob(".rehearse/runs/*/logs/*")
+    assert [log for log in logs if "sesame" in log.read_text()] == []
 
 
 def test_a_source_that_matches_nothing_is_an_error(project):

@@ -68,11 +68,11 @@ class Airflow:
     def get(self, path):
         return self.call("GET", path).json()
 
-    def run(self, dag_id):
+    def run(self, dag_id, **conf):
         """Triggers the DAG, waits for it to succeed, and returns the run's path in the API."""
         wait_until(lambda: self.call("GET", f"dags/{dag_id}/tasks").ok)
         path = f"dags/{dag_id}/dagRuns"
-        path += f"/{self.call('POST', path, conf={}).json()['dag_run_id']}"
+        path += f"/{self.call('POST', path, conf=conf).json()['dag_run_id']}"
         wait_until(lambda: self.get(path)["state"] in {"success", "failed"}, 240)
         assert self.get(path)["state"] == "success", self.get(f"{path}/taskInstances")
         return path

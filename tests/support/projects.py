@@ -82,6 +82,7 @@ class Project:
         self.env = {}
         self.write("rehearse.toml", "format = 1\n")
         shutil.copy(pins, root / "requirements-composer.txt")
+        self.copy_from_repository("requirements.txt")  # so that all share one environment
 
     def write(self, name, content):
         path = self.root / name

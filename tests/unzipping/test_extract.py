@@ -1,16 +1,17 @@
+import asyncio
 import json
 import random
-import threading
+import shutil
 import tracemalloc
 import zipfile
 
 import pytest
 
 from tests.support.archives import JPEG, OTHER_JPEG, PNG, archive
-from tests.unzipping.conftest import Job
 from unzipper.errors import StoreError, UnzipperError
 from unzipper.extract import extract
-from unzipper.source import find_archives, spread
+from unzipper.sharing import Share
+from unzipper.source import find_archives
 
 LARGE = random.Random(0).randbytes(9 << 20)
 
@@ -50,13 +51,14 @@ def test_bad_archives_are_refused_and_the_others_go_on(job):
     assert "cut.zip" not in job.causes()
 
 
-def test_damage_anywhere_gives_right_bytes_or_a_refusal(tmp_path):
+def test_damage_anywhere_gives_right_bytes_or_a_refusal(local_job, tmp_path):
+    job = local_job
     members = {"a.jpg": JPEG, "b.png": PNG}
     chance, whole = random.Random(7), archive(members)
     for number in range(300):
         damaged = bytearray(whole)
         damaged[chance.choice([chance.randrange(len(whole)), -chance.randint(1, 130)])] ^= 0xFF
-        job = Job(tmp_path / str(number))
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
         job.put("a.zip", bytes(damaged))
         job.extract()
         expected = {f"a/{name}": data for name, data in members.items()}
@@ -77,12 +79,12 @@ def test_nothing_is_written_outside_the_destination(job, tmp_path):
     job.extract()
     safe = {"a/up", "a/etc/absolute", "a/win/drive", "a/a/b", "a/line_break", "a/_"}
     assert job.files().keys() == safe
-    assert {file.member for file in job.report().files if file.renamed} == set(hostile)
+    assert {file.member for file in job.report().listed if file.renamed} == set(hostile)
     assert not (tmp_path / "up").exists()
 
 
-def test_a_link_in_the_destination_is_not_followed_out(tmp_path):
-    job = Job(tmp_path)
+def test_a_link_in_the_destination_is_not_followed_out(local_job, tmp_path):
+    job = local_job
     for folder in ("out/a", "elsewhere"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "out/a/link").symlink_to(tmp_path / "elsewhere")
@@ -92,10 +94,16 @@ def test_a_link_in_the_destination_is_not_followed_out(tmp_path):
     assert "lead it outside" in job.causes()["a.zip"][0]
 
 
-def test_a_name_that_the_store_cannot_hold_is_reported(job):
-    job.put("a.zip", archive({"n" * 1100: b"x", "fine": b"y"}))
-    job.extract()
-    assert (job.files(), len(job.causes()["a.zip"])) == ({"a/fine": b"y"}, 1)
+def test_names_that_are_too_long_are_shortened_and_stay_apart(job):
+    long = "語" * 400
+    members = [(f"{long}1.png", JPEG), (f"{long}1.png", OTHER_JPEG), (f"{long}/{long}.png", PNG)]
+    job.put("a.zip", archive([*members, (f"{long}2.png", PNG)]))
+    assert (job.run().problems.refused, job.report().summary["renamed"]) == ({}, 4)
+    endings = sorted((name[-4:], data) for name, data in job.files().items())
+    assert endings == sorted([(".jpg", JPEG), (".jpg", OTHER_JPEG), (".png", PNG), (".png", PNG)])
+    versions = job.versions()
+    job.run()
+    assert job.versions() == versions
 
 
 def test_no_file_replaces_another(job):
@@ -121,18 +129,20 @@ def test_clutter_is_skipped_and_counted(job):
     link.external_attr = 0o120777 << 16
     job.put("a.zip", archive({"__MACOSX/._a": b"x", "d/.DS_Store": b"x", link: b"/", "a": b"a"}))
     job.extract()
-    assert (job.files(), job.report().skipped) == ({"a/a": b"a"}, 3)
+    assert (job.files(), job.report().summary["skipped"]) == ({"a/a": b"a"}, 3)
 
 
 def test_a_second_run_writes_only_what_is_missing_or_changed(job):
     job.put("a.zip", archive({"same": b"1", "lost": b"2", "edited": b"3", "dropped": b"4"}))
     job.extract()
-    job.out.delete(job.out.stat("a/lost"))
-    assert job.causes() == {"a.zip": ["a/lost is missing; unzip the archive again"]}
+    job.remove("a/lost")
+    assert job.causes() == {"a.zip": ["a/lost: missing; unzip the archive again"]}
     assert job.extract() == 1
     job.put("a.zip", archive({"same": b"1", "lost": b"2", "edited": b"33", "new": b"5"}))
     assert job.extract() == 2
     assert sorted(job.files().values()) == [b"1", b"2", b"33", b"4", b"5"]
+    job.remove("a/dropped")
+    assert (job.extract(), job.causes()) == (0, {})
 
 
 def test_a_try_that_was_cut_off_is_continued_without_duplicates(job, monkeypatch):
@@ -140,10 +150,10 @@ def test_a_try_that_was_cut_off_is_continued_without_duplicates(job, monkeypatch
     job.put("b.zip", archive({"y": b"3"}))
     write = job.out.write
 
-    def fail_on_manifest(name, *rest, **options):
+    async def fail_on_manifest(name, *rest, **options):
         if name.startswith("_unzipper/manifests/a."):
             raise StoreError("gone")
-        write(name, *rest, **options)
+        await write(name, *rest, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(job.out, "write", fail_on_manifest)
@@ -155,12 +165,12 @@ def test_a_try_that_was_cut_off_is_continued_without_duplicates(job, monkeypatch
 
 def test_members_are_written_side_by_side(job, monkeypatch):
     job.put("a.zip", archive({str(number): b"x" for number in range(8)}))
-    together, write = threading.Barrier(8, timeout=30), job.out.write
+    together, write = asyncio.Barrier(8), job.out.write
 
-    def meet(name, *rest, **options):
+    async def meet(name, *rest, **options):
         if name.startswith("a/"):
-            together.wait()
-        write(name, *rest, **options)
+            await asyncio.wait_for(together.wait(), 30)
+        await write(name, *rest, **options)
 
     monkeypatch.setattr(job.out, "write", meet)
     assert job.extract() == 8
@@ -172,7 +182,7 @@ def test_the_archive_is_never_held_in_memory(job):
     job.extract()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert job.out.stat("a/big").size == 12 * len(LARGE)
+    assert job.entries("a/big")[0].size == 12 * len(LARGE)
     assert peak < 40e6
 
 
@@ -203,25 +213,29 @@ def test_what_a_source_names(job, pattern, folders):
 def test_an_archive_that_came_out_of_another_is_not_more_work(job):
     job.put("a.zip", archive({"inner.zip": archive({"x": b"x"})}))
     for _ in range(2):
-        extract(find_archives(job.inbox.address, job.inbox, job.client), job.inbox)
-    assert [entry.name for entry in job.inbox.list("a/")] == ["a/inner.zip"]
+        found = job.wait(find_archives(job.inbox.address, job.inbox, job.stores))
+        job.wait(extract([*map(Share, found)], job.inbox))
+    assert [entry.name for entry in job.collect(job.inbox.list("a/"))] == ["a/inner.zip"]
 
 
-def test_archives_are_spread_by_size_and_nested_ones_stay_together(tmp_path):
-    job = Job(tmp_path)
-    for name, size in {"a": 90, "b": 50, "c": 40, "d": 20, "d/e": 60, "f": 10}.items():
-        job.put(f"{name}.zip", bytes(size))
-    groups = [sorted(archive.folder for archive in group) for group in spread(job.find(), 3)]
-    assert groups == [["a"], ["d", "d/e", "f"], ["b", "c"]]
-    assert len(spread(job.find(), 7)) == 5
+def test_objects_get_the_type_of_their_content(cloud_job, bucket):
+    members = {"a.png": JPEG, "big.dat": PNG + LARGE, "notes.txt": b"x", "fake.jpg": b"x"}
+    cloud_job.put("a.zip", archive(members))
+    cloud_job.run()
+    assert {blob.name: blob.content_type for blob in bucket.list_blobs(prefix="out/a/")} == {
+        "out/a/a.jpg": "image/jpeg",
+        "out/a/big.png": "image/png",
+        "out/a/notes.txt": "text/plain",
+        "out/a/fake.jpg": "application/octet-stream",
+    }
 
 
 def test_a_manifest_states_its_format_and_a_later_one_is_left_alone(job):
     job.put("a.zip", archive({"x.jpg": JPEG}))
     job.extract()
-    (entry,) = job.out.list("_unzipper/")
-    head, file = map(json.loads, job.out.read(entry, 0, entry.size).splitlines())
+    (entry,) = job.entries("_unzipper/")
+    head, file = map(json.loads, job.read(entry).splitlines())
     assert (head["format"], file["member"], file["name"]) == (1, "x.jpg", "a/x.jpg")
-    job.put(entry.name, b'{"format": 2}', job.out)
+    job.put(entry.name, b'{"format": 2}\n', job.out)
     with pytest.raises(UnzipperError, match="Upgrade the unzipper"):
         job.extract()

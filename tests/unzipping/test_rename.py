@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.archives import JPEG, OTHER_JPEG, PNG, archive, image
-from tests.unzipping.conftest import Job
+from tests.support.job import Job
 from unzipper.errors import StoreError, UnzipperError
 from unzipper.images import image_type, with_right_extension
 from unzipper.rename import Rules
@@ -58,7 +58,7 @@ def test_two_files_that_want_one_name_both_survive(job):
 def test_a_lost_or_changed_file_comes_back_under_its_final_name(job):
     job.put("a.zip", archive({"x.png": JPEG}))
     job.run()
-    job.out.delete(job.out.stat("a/x.jpg"))
+    job.remove("a/x.jpg")
     job.extract()
     assert job.files() == {"a/x.jpg": JPEG}
     job.put("a.zip", archive({"x.png": OTHER_JPEG, "y": b""}))
@@ -72,13 +72,17 @@ def test_a_rule_cannot_lead_out_of_the_archives_folder(job):
     assert job.files() == {"a/x.jpg": JPEG}
 
 
-def test_an_impossible_name_is_reported_and_holds_up_nothing(job):
+def test_an_impossible_name_is_reported_and_holds_up_nothing(local_job):
+    job = local_job
+    job.put("a/file", b"", job.out)
     job.put("a.zip", archive({"x.jpg": JPEG}))
     job.put("b.zip", archive({"y.png": JPEG}))
-    job.run(("^x", "n" * 1100))
-    assert job.causes()["a.zip"][0].startswith("a/x.jpg cannot be renamed")
-    assert job.files() == {"a/x.jpg": JPEG, "b/y.jpg": JPEG}
-    assert job.run().refused == {}
+    job.run(("^x", "file/x"))
+    assert job.causes()["a.zip"] == [
+        "a/x.jpg (a file has the name of its folder): cannot be renamed"
+    ]
+    assert job.files() == {"a/file": b"", "a/x.jpg": JPEG, "b/y.jpg": JPEG}
+    assert job.run().problems.refused == {}
 
 
 @pytest.mark.parametrize("rule", [("(", ""), ("a", r"\1"), ("a",), "ab"])
@@ -94,21 +98,20 @@ def test_a_rename_that_is_cut_off_at_any_step_ends_right(job, monkeypatch, step)
     steps = itertools.count(1)
 
     def dying(change):
-        def changed(*arguments, **options):
+        async def changed(*arguments, **options):
             if next(steps) >= step:
                 raise StoreError("killed")
-            change(*arguments, **options)
+            await change(*arguments, **options)
 
         return changed
 
     with monkeypatch.context() as patch:
-        patch.setattr("unzipper.concurrency.WORKERS", 1)
         for name in ("write", "link", "delete"):
             patch.setattr(job.out, name, dying(getattr(job.out, name)))
         with pytest.raises(StoreError):
             job.run()
     assert job.extract() == 0
-    assert (job.run().refused, job.files()) == ({}, {"a/s.jpg": JPEG, "a/s.png": PNG})
+    assert (job.run().problems.refused, job.files()) == ({}, {"a/s.jpg": JPEG, "a/s.png": PNG})
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -123,12 +126,12 @@ def test_a_rename_that_is_cut_off_at_any_step_ends_right(job, monkeypatch, step)
     )
 )
 def test_nothing_is_lost_and_a_second_run_changes_nothing(tmp_path, members):
-    job = Job(tmp_path / str(next(_numbers)))
-    job.put("z.zip", archive([(stem + extension, data) for stem, extension, data in members]))
-    job.run((" ", ""))
-    files, versions = job.files(), job.versions()
+    with Job(tmp_path / str(next(_numbers))) as job:
+        job.put("z.zip", archive([(stem + extension, data) for stem, extension, data in members]))
+        job.run((" ", ""))
+        files, versions = job.files(), job.versions()
+        job.run((" ", ""))
+        assert job.versions() == versions
     assert sorted(files.values()) == sorted(data for *_, data in members)
     for name, data in files.items():
         assert name.endswith({JPEG: ".jpg", PNG: ".png"}.get(data, ""))
-    job.run((" ", ""))
-    assert job.versions() == versions

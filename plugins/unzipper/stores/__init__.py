@@ -1,28 +1,41 @@
 """Folders to read and write, in Cloud Storage or on disk."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from unzipper.errors import UnzipperError
-from unzipper.stores.interface import Entry, Store, Stream
+from unzipper.stores.interface import Entry, Store
 from unzipper.stores.local import LocalStore
 
 if TYPE_CHECKING:
-    from google.cloud.storage import Client
+    from unzipper.stores.transport import FindCredentials, Transport
 
-__all__ = ["ClientFactory", "Entry", "Store", "Stream", "open_store"]
-
-ClientFactory = Callable[[], "Client"]
+__all__ = ["Entry", "Store", "Stores"]
 
 
-def open_store(address: str, client: ClientFactory | None = None) -> Store:
-    """`client` is called for a `gs://` address only. The default finds credentials by itself."""
-    if address.startswith("gs://"):
-        from unzipper.stores.cloud import CloudStore, default_client
+class Stores:
+    """Opens stores, which share their connections for the length of an `async with` block."""
 
-        return CloudStore(address, (client or default_client)())
-    if re.match(r"\w\w+:/|$", address):
-        raise UnzipperError(f"{address!r} is neither a gs:// address nor a local path.")
-    return LocalStore(Path(address))
+    def __init__(self, credentials: "FindCredentials | None" = None) -> None:
+        """`credentials` is called for a `gs://` address only. Default: Google's own search."""
+        self._credentials = credentials
+        self._transport: Transport | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._transport:
+            await self._transport.close()
+
+    def open(self, address: str) -> Store:
+        if address.startswith("gs://"):
+            from unzipper.stores.cloud import CloudStore  # a DAG file must import quickly
+            from unzipper.stores.transport import Transport
+
+            self._transport = self._transport or Transport(self._credentials)
+            return CloudStore(address, self._transport)
+        if re.match(r"\w\w+:/|$", address):
+            raise UnzipperError(f"{address!r} is neither a gs:// address nor a local path.")
+        return LocalStore(Path(address))

@@ -1,109 +1,158 @@
-"""A folder in Cloud Storage."""
+"""A folder in Cloud Storage, through its JSON API."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+from urllib.parse import quote, urlencode
 
-from google.api_core.exceptions import GoogleAPIError, NotFound, PreconditionFailed
-from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
-from google.cloud.storage import Blob, Client
-from google.cloud.storage.retry import DEFAULT_RETRY
-from requests.adapters import HTTPAdapter
+import google_crc32c
 
-from unzipper.errors import NameTakenError, RefusedError, StoreError, UnzipperError
-from unzipper.stores.interface import Entry, Stream
+from unzipper.errors import NameTakenError, StoreError, UnzipperError
+from unzipper.names import shortened
+from unzipper.stores.interface import Entry, Pieces
+from unzipper.stores.resumable import Session, encoded_crc32c
+from unzipper.stores.transport import Answer, Backoff, FaultError, Transport
 
-_MAX_NAME_BYTES = 1024
-_CHUNK = 4 << 20
-_CONNECTIONS = 64
-_LISTED = "items(name,size,generation,contentEncoding),nextPageToken"
-
-
-def default_client() -> Client:
-    try:
-        return Client()
-    except (DefaultCredentialsError, OSError) as error:
-        raise UnzipperError(
-            f"{error}\nSign in with gcloud, or set STORAGE_EMULATOR_HOST for a local storage."
-        ) from None
+_LONGEST_NAME = 1024
+_FIELDS = "name,size,generation,contentEncoding,crc32c"
+_JSON = {"Content-Type": "application/json"}
+_BOUNDARY = secrets.token_hex(16)
+_RELATED = {"Content-Type": f"multipart/related; boundary={_BOUNDARY}"}
+_PIECE = 1 << 19
 
 
 class CloudStore:
-    def __init__(self, address: str, client: Client) -> None:
+    def __init__(self, address: str, transport: Transport) -> None:
         bucket, _, folder = address.removeprefix("gs://").partition("/")
-        if not (bucket[:1].isalnum() and bucket[-1].isalnum()):
+        if not (bucket.isascii() and bucket[:1].isalnum() and bucket[-1].isalnum()):
             raise UnzipperError(f"{address} does not name a bucket. Write gs://bucket/path.")
-        self._bucket = client.bucket(bucket)
+        self._transport = transport
+        self._bucket = bucket
         self._folder = f"{folder.removesuffix('/')}/" if folder else ""
+        self._objects = f"storage/v1/b/{quote(bucket, safe='')}/o"
         self.address = f"gs://{bucket}/{self._folder}"
-        if not getattr(client._http, "is_mtls", False):  # the default pool is too small
-            for scheme in ("http://", "https://"):
-                client._http.mount(scheme, HTTPAdapter(pool_maxsize=_CONNECTIONS))
 
-    def list(self, prefix: str) -> Iterator[Entry]:
-        with self._failures(prefix):
-            try:
-                for blob in self._bucket.list_blobs(prefix=self._folder + prefix, fields=_LISTED):
-                    yield self._entry(blob)
-            except NotFound:
+    def fit(self, name: str) -> str:
+        return shortened(name, _LONGEST_NAME - len(self._folder.encode()))
+
+    async def list(self, prefix: str) -> AsyncIterator[Entry]:
+        query = {"prefix": self._folder + prefix, "fields": f"items({_FIELDS}),nextPageToken"}
+        while True:
+            url = f"{self._transport.origin}/{self._objects}?{urlencode(query)}"
+            answer = await self._transport.call("GET", url, self.address + prefix)
+            if answer.status == 404:
                 raise UnzipperError(
-                    f"The bucket {self._bucket.name} does not exist. Create it, or check its name."
-                ) from None
+                    f"The bucket {self._bucket} does not exist. Create it, or check its name."
+                )
+            page = self._result(answer, prefix)
+            for item in page.get("items", ()):
+                yield self._entry(item)
+            if "nextPageToken" not in page:
+                return
+            query["pageToken"] = page["nextPageToken"]
 
-    def stat(self, name: str) -> Entry | None:
-        with self._failures(name):
-            blob = self._bucket.get_blob(self._folder + name)
-        return self._entry(blob) if blob else None
+    async def stat(self, name: str) -> Entry | None:
+        item = await self._describe(name)
+        return self._entry(item) if item else None
 
-    def read(self, entry: Entry, start: int, stop: int) -> bytes:
-        if start >= stop:
-            return b""
-        with self._failures(entry.name):
-            data: bytes = self._version(entry).download_as_bytes(
-                start=start, end=stop - 1, raw_download=True, checksum=None
-            )
-        return data
+    async def stream(self, entry: Entry, start: int, stop: int) -> Pieces:
+        url = f"{self._url(entry.name)}?alt=media&generation={entry.version}"
+        about = self.address + entry.name
+        backoff = Backoff(about)
+        while start < stop:
+            try:
+                async with aclosing(self._transport.download(url, start, stop)) as pieces:
+                    async for piece in pieces:
+                        if isinstance(piece, Answer):
+                            gone = StoreError(f"{about} was replaced or removed while it was read.")
+                            raise gone if piece.status == 404 else piece.error(about)
+                        start += len(piece)
+                        backoff.failures = 0
+                        yield piece
+            except FaultError as fault:
+                await backoff.wait(fault)
 
-    def write(
-        self, name: str, stream: Stream, size: int, content_type: str, *, replace: bool = False
+    async def write(
+        self, name: str, content: bytes | Pieces, content_type: str, *, replace: bool = False
     ) -> None:
-        with self._failures(name):
-            self._new(name).upload_from_file(
-                stream,
-                size=size if size <= _CHUNK else None,  # without a size it goes chunk by chunk
-                content_type=content_type,
-                checksum="crc32c",
-                if_generation_match=None if replace else 0,
-                retry=DEFAULT_RETRY,
-            )
+        condition = "" if replace else "&ifGenerationMatch=0"
+        url = f"{self._transport.origin}/upload/{self._objects}?fields=size{condition}&uploadType="
+        resource = {"name": self._folder + name, "contentType": content_type}
+        if isinstance(content, bytes):
+            answer = await self._write_at_once(f"{url}multipart", name, resource, content)
+        else:
+            about, body = self.address + name, json.dumps(resource).encode()
+            answer = await self._transport.call("POST", f"{url}resumable", about, body, **_JSON)
+            if answer.status == 200:
+                session = Session(self._transport, answer.headers["Location"], about)
+                answer = await session.upload(content)
+        if answer:
+            self._check(answer, name)
 
-    def link(self, entry: Entry, name: str) -> None:
-        source, target = self._version(entry), self._new(name)
-        with self._failures(name):
-            token, *_ = target.rewrite(source, if_generation_match=0)
-            while token:
-                token, *_ = target.rewrite(source, token, if_generation_match=0)
+    async def link(self, entry: Entry, name: str) -> None:
+        target = f"b/{self._bucket}/o/{quote(self._folder + name, safe='')}"
+        query = {"sourceGeneration": entry.version, "ifGenerationMatch": "0"}
+        while True:
+            url = f"{self._url(entry.name)}/rewriteTo/{target}?{urlencode(query)}"
+            answer = await self._transport.call("POST", url, self.address + name)
+            if (progress := self._result(answer, name))["done"]:
+                return
+            query["rewriteToken"] = progress["rewriteToken"]
 
-    def delete(self, entry: Entry) -> None:
-        with self._failures(entry.name):
-            self._version(entry).delete()
+    async def delete(self, entry: Entry) -> None:
+        url = f"{self._url(entry.name)}?generation={entry.version}"
+        answer = await self._transport.call("DELETE", url, self.address + entry.name)
+        if answer.status != 404:  # which is what a retry finds when its first try had worked
+            self._check(answer, entry.name)
 
-    def _entry(self, blob: Blob) -> Entry:
-        name = blob.name.removeprefix(self._folder)
-        return Entry(name, blob.size, str(blob.generation), blob.content_encoding == "gzip")
+    async def _write_at_once(
+        self, url: str, name: str, resource: dict[str, str], content: bytes
+    ) -> Answer | None:
+        """None if a try whose answer was lost turns out to have written it."""
+        crc32c = encoded_crc32c(google_crc32c.value(content))
+        head = (
+            f"--{_BOUNDARY}\r\nContent-Type: application/json\r\n\r\n"
+            f"{json.dumps(resource | {'crc32c': crc32c})}\r\n"
+            f"--{_BOUNDARY}\r\nContent-Type: {resource['contentType']}\r\n\r\n"
+        )
+        body = [head.encode(), content, f"\r\n--{_BOUNDARY}--".encode()]
+        body = [b"".join(body)] if len(content) < _PIECE else body
+        backoff = Backoff(self.address + name)
+        while True:
+            try:
+                answer = await self._transport.attempt("POST", url, body, _RELATED)
+            except FaultError as fault:
+                await backoff.wait(fault)
+                continue
+            if answer.status == 412 and backoff.failures:
+                there = await self._describe(name) or {}
+                if (there.get("crc32c"), there.get("size")) == (crc32c, str(len(content))):
+                    return None
+            return answer
 
-    def _version(self, entry: Entry) -> Blob:
-        return self._bucket.blob(self._folder + entry.name, generation=int(entry.version))
+    async def _describe(self, name: str) -> dict[str, str] | None:
+        url = f"{self._url(name)}?fields={_FIELDS}"
+        answer = await self._transport.call("GET", url, self.address + name)
+        return None if answer.status == 404 else dict(self._result(answer, name))
 
-    def _new(self, name: str) -> Blob:
-        if len((self._folder + name).encode()) > _MAX_NAME_BYTES:
-            raise RefusedError(f"its name is over Cloud Storage's {_MAX_NAME_BYTES} bytes")
-        return self._bucket.blob(self._folder + name, chunk_size=_CHUNK)
+    def _url(self, name: str) -> str:
+        return f"{self._transport.origin}/{self._objects}/{quote(self._folder + name, safe='')}"
 
-    @contextmanager
-    def _failures(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except PreconditionFailed:
-            raise NameTakenError(name) from None
-        except (GoogleAPIError, GoogleAuthError, OSError) as error:
-            raise StoreError(f"{self.address}{name}: {error}") from error
+    def _entry(self, item: dict[str, str]) -> Entry:
+        name, gzipped = (
+            item["name"].removeprefix(self._folder),
+            item.get("contentEncoding") == "gzip",
+        )
+        return Entry(name, int(item["size"]), item["generation"], gzipped)
+
+    def _result(self, answer: Answer, name: str) -> Any:
+        self._check(answer, name)
+        return answer.json()
+
+    def _check(self, answer: Answer, name: str) -> None:
+        if answer.status == 412:
+            raise NameTakenError(name)
+        if not 200 <= answer.status < 300:
+            raise answer.error(self.address + name)

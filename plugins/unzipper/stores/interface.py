@@ -1,14 +1,19 @@
 """What the unzipper needs from a place that holds files."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
+
+from unzipper.names import NameSet
 
 BOOKKEEPING = "_unzipper"
 """The folder of a destination that holds everything but the unzipped files."""
 
+Pieces = AsyncIterator[bytes]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     name: str
     size: int
@@ -18,37 +23,66 @@ class Entry:
     gzipped: bool = False
 
 
-class Stream(Protocol):
-    def read(self, size: int = -1, /) -> bytes: ...
-    def tell(self) -> int: ...
-    def seek(self, position: int, /) -> int: ...
-
-
 class Store(Protocol):
-    """A folder. Names are relative to it, with `/` between their parts. Safe across threads."""
+    """A folder. Names are relative to it, with `/` between their parts."""
 
     @property
     def address(self) -> str:
         """Ends with `/`, so that `address + name` is a file's address."""
 
-    def list(self, prefix: str) -> Iterator[Entry]:
+    def fit(self, name: str) -> str:
+        """The name, shortened if this store could not hold it."""
+
+    def list(self, prefix: str) -> AsyncIterator[Entry]:
         """All files, at any depth, whose names start with `prefix`."""
 
-    def stat(self, name: str) -> Entry | None: ...
+    async def stat(self, name: str) -> Entry | None: ...
 
-    def read(self, entry: Entry, start: int, stop: int) -> bytes:
-        """Bytes of exactly that version of the file."""
+    def stream(self, entry: Entry, start: int, stop: int) -> Pieces:
+        """Bytes of exactly that version of the file, as they are stored."""
 
-    def write(
-        self, name: str, stream: Stream, size: int, content_type: str, *, replace: bool = False
+    async def write(
+        self, name: str, content: bytes | Pieces, content_type: str, *, replace: bool = False
     ) -> None:
-        """The file appears whole, and only once `stream` has been read to its end.
+        """The file appears whole, and only once `content` has ended without an error.
 
         Raises `NameTakenError` if it exists and is not to be replaced, and `RefusedError` if this
-        store cannot hold the name.
+        store cannot hold it there.
         """
 
-    def link(self, entry: Entry, name: str) -> None:
+    async def link(self, entry: Entry, name: str) -> None:
         """Gives the content a second name. Raises as `write` does."""
 
-    def delete(self, entry: Entry) -> None: ...
+    async def delete(self, entry: Entry) -> None: ...
+
+
+def chunk_size(written: int) -> int:
+    """A write holds two chunks. They grow with the file, since each costs a round trip."""
+    return min(max(written >> 23, 4), 32) << 20
+
+
+async def joined(pieces: Pieces) -> bytes:
+    return b"".join([piece async for piece in pieces])
+
+
+async def names_below(store: Store, folder: str) -> NameSet:
+    names = NameSet()
+    async for entry in store.list(f"{folder}/"):
+        names.add(entry.name)
+    return names
+
+
+async def holds(store: Store, name: str, size: int, crc32: int) -> bool:
+    """Whether the file has the content with that size and checksum."""
+    entry = await store.stat(name)
+    if entry is None or entry.size != size:
+        return False
+    actual = 0
+    async for piece in store.stream(entry, 0, size):
+        actual = zlib.crc32(piece, actual)
+    return actual == crc32
+
+
+async def remove(store: Store, name: str) -> None:
+    if entry := await store.stat(name):
+        await store.delete(entry)

@@ -1,17 +1,19 @@
-"""A folder on disk."""
+"""A folder on disk. Its calls block, since a disk answers sooner than a thread could be woken."""
 
 import errno
+import hashlib
 import os
-import secrets
-import shutil
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unzipper.errors import NameTakenError, RefusedError, StoreError
-from unzipper.stores.interface import BOOKKEEPING, Entry, Stream
+from unzipper.errors import NameTakenError, RefusedError, SpellingTakenError, StoreError
+from unzipper.names import shortened
+from unzipper.stores.interface import BOOKKEEPING, Entry, Pieces
 
 _BAD_NAME = {errno.ENAMETOOLONG, errno.ENOTDIR, errno.EILSEQ, errno.EINVAL}
+_LONGEST_PART, _LONGEST_PATH = 255, 1023  # the least that Linux and macOS allow
+_PIECE = 1 << 20
 
 
 class LocalStore:
@@ -19,37 +21,50 @@ class LocalStore:
         self._root = root.resolve()
         self.address = f"{str(self._root).rstrip('/')}/"
 
-    def list(self, prefix: str) -> Iterator[Entry]:
+    def fit(self, name: str) -> str:
+        def each_part(path: str) -> str:
+            return "/".join(shortened(part, _LONGEST_PART) for part in path.split("/"))
+
+        return each_part(shortened(each_part(name), _LONGEST_PATH - len(os.fsencode(self.address))))
+
+    async def list(self, prefix: str) -> AsyncIterator[Entry]:
         top = self._root / prefix.rpartition("/")[0]
         for parent, folders, files in os.walk(top):
             here = f"{parent}/".removeprefix(self.address).lstrip("/")
             folders[:] = sorted(name for name in folders if (here + name).startswith(prefix))
             for name in sorted(files):
-                if (here + name).startswith(prefix) and (entry := self.stat(here + name)):
+                if (here + name).startswith(prefix) and (entry := await self.stat(here + name)):
                     yield entry
 
-    def stat(self, name: str) -> Entry | None:
+    async def stat(self, name: str) -> Entry | None:
         path = self._root / name
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a long name)
             return None
         status = path.stat()
         return Entry(name, status.st_size, _version(status))
 
-    def read(self, entry: Entry, start: int, stop: int) -> bytes:
-        with self._failures(entry.name), (self._root / entry.name).open("rb") as file:
-            if _version(os.fstat(file.fileno())) != entry.version:
-                raise StoreError(f"{self.address}{entry.name} changed while it was being read.")
-            file.seek(start)
-            return file.read(stop - start)
+    async def stream(self, entry: Entry, start: int, stop: int) -> Pieces:
+        with self._failures(entry.name), (self._root / entry.name).open("rb", 0) as file:
+            for position in range(start, stop, _PIECE):
+                piece = os.pread(file.fileno(), min(_PIECE, stop - position), position)
+                if _version(os.fstat(file.fileno())) != entry.version:
+                    raise StoreError(f"{self.address}{entry.name} was replaced while it was read.")
+                yield piece
 
-    def write(
-        self, name: str, stream: Stream, size: int, content_type: str, *, replace: bool = False
+    async def write(
+        self, name: str, content: bytes | Pieces, content_type: str, *, replace: bool = False
     ) -> None:
         with self._failures(name):
-            draft = self._prepared(f"{BOOKKEEPING}/drafts/{secrets.token_hex(8)}")
+            # Named after its target, so that the next try clears what a killed one left.
+            digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+            (draft := self._prepared(f"{BOOKKEEPING}/drafts/{digest}")).unlink(missing_ok=True)
             try:
                 with draft.open("xb") as file:
-                    shutil.copyfileobj(stream, file)
+                    if isinstance(content, bytes):
+                        file.write(content)
+                    else:
+                        async for piece in content:
+                            file.write(piece)
                 if replace:
                     draft.replace(self._prepared(name))
                 else:
@@ -57,13 +72,18 @@ class LocalStore:
             finally:
                 draft.unlink(missing_ok=True)
 
-    def link(self, entry: Entry, name: str) -> None:
+    async def link(self, entry: Entry, name: str) -> None:
         with self._failures(name):
-            self._prepared(name).hardlink_to(self._root / entry.name)
+            path = self._prepared(name)
+            if path.exists() and not any(
+                path.name == other.name for other in path.parent.iterdir()
+            ):
+                raise SpellingTakenError(name)
+            path.hardlink_to(self._root / entry.name)
 
-    def delete(self, entry: Entry) -> None:
+    async def delete(self, entry: Entry) -> None:
         with self._failures(entry.name):
-            (self._inside(entry.name)).unlink()
+            self._inside(entry.name).unlink(missing_ok=True)
 
     def _inside(self, name: str) -> Path:
         path = self._root / name

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import os
 import re
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from weakref import WeakValueDictionary
 
@@ -117,6 +119,8 @@ class Sessions:
             if path.exists() and path.stat().st_size == draft.size:
                 return draft
             draft.close()
+        with suppress(FileNotFoundError):  # a server that was killed may have left a ragged end
+            os.truncate(path, path.stat().st_size // QUANTUM * QUANTUM)
         return await asyncio.to_thread(Draft, path)
 
     def _put_back(self, session: str, draft: Draft) -> None:
@@ -151,11 +155,15 @@ async def _append(call: Call, chunk: _Chunk, draft: Draft) -> bool:
     length = integer(call.headers.get("Content-Length"), "Content-Length")
     if chunk.stop is not None and length not in (None, chunk.stop - chunk.start):
         raise invalid("Content-Range and Content-Length give different sizes.")
-    stop, position = chunk.kept_until(chunk.start), chunk.start
+    stop, position, held = chunk.kept_until(chunk.start), chunk.start, b""
     async for data in call.body:
         end = None if stop is None else max(stop - position, 0)
-        draft.write(data[max(draft.size - position, 0) : end])
+        held += data[max(draft.size - position, 0) : end]
         position += len(data)
+        if whole := len(held) - len(held) % QUANTUM:  # all that a request that is cut off leaves
+            draft.write(held[:whole])
+            held = held[whole:]
+    draft.write(held)
     if chunk.stop is None and chunk.total not in (None, draft.size):
         raise invalid(f"The upload ended after {draft.size} of {chunk.total} bytes.")
     return chunk.stop is None or draft.size == chunk.total

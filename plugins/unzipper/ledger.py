@@ -1,0 +1,99 @@
+"""The files of one archive. SQLite's memory holds them in a fifth of the room that objects need."""
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+_PAGE = 2000
+
+
+@dataclass(slots=True)
+class File:
+    member: str
+    """Its name in the archive."""
+
+    occurrence: int
+    """0, unless an earlier member has the same name."""
+
+    name: str
+    """Its name now, below the destination. Empty for one that is to be forgotten."""
+
+    size: int
+    crc32: int
+    image: str | None = None
+    """The image type that its content shows."""
+
+    raw: str | None = None
+    """The bytes of a name in a legacy code page, in hex. They identify it however it is decoded."""
+
+    moving_to: str | None = None
+    """Set before a rename begins, so that one that was cut off can be finished."""
+
+    not_renamed: str | None = None
+    """Why it could not be given the name that it should have."""
+
+    @property
+    def key(self) -> str:
+        return key_of(self.member, self.raw, self.occurrence)
+
+
+_COLUMNS = ", ".join(File.__slots__)
+_PUT = f"REPLACE INTO files (rowid, hash, {_COLUMNS}) VALUES (?, ?{', ?' * len(File.__slots__)})"
+
+
+def key_of(member: str, raw: str | None, occurrence: int) -> str:
+    return f"{occurrence}#{raw}" if raw else f"{occurrence}/{member}"
+
+
+class Ledger:
+    def __init__(self, folder: str) -> None:
+        self._prefix = f"{folder}/"
+        self._slots = 0
+        self._table = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self._table.execute(f"CREATE TABLE files (hash, {_COLUMNS})")
+        self._table.execute("CREATE INDEX by_hash ON files (hash)")
+
+    def __del__(self) -> None:
+        self._table.close()
+
+    def next_slot(self) -> int:
+        """Keeps a place in the order for a file that is still being written."""
+        self._slots += 1
+        return self._slots
+
+    def put(self, file: File, slot: int | None = None) -> None:
+        """A file that is known keeps its place."""
+        known = self._find(file.key)
+        row = [getattr(file, column) for column in File.__slots__]
+        row[2] = None if file.name == self._prefix + file.member else file.name
+        self._table.execute(
+            _PUT,
+            [known[0] if known else slot or self.next_slot(), hash(file.key), *row],
+        )
+
+    def get(self, key: str) -> File | None:
+        known = self._find(key)
+        return known[1] if known and known[1].name else None
+
+    def __iter__(self) -> Iterator[File]:
+        return (file for file in self.with_the_forgotten() if file.name)
+
+    def with_the_forgotten(self) -> Iterator[File]:
+        """In order. `put` may be called meanwhile."""
+        query, last = "SELECT rowid, * FROM files WHERE rowid > ? ORDER BY rowid LIMIT ?", 0
+        while rows := self._table.execute(query, (last, _PAGE)).fetchall():
+            last = rows[-1][0]
+            yield from map(self._file, rows)
+
+    def _find(self, key: str) -> tuple[int, File] | None:
+        for row in self._table.execute("SELECT rowid, * FROM files WHERE hash = ?", (hash(key),)):
+            if (file := self._file(row)).key == key:
+                return row[0], file
+        return None
+
+    def _file(self, row: tuple[Any, ...]) -> File:
+        file = File(*row[2:])
+        if row[4] is None:
+            file.name = self._prefix + file.member
+        return file

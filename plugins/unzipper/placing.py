@@ -1,0 +1,154 @@
+"""Gives each member its name and writes it there, without ever replacing another file."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from unzipper import images
+from unzipper.errors import NameTakenError, RefusedError
+from unzipper.ledger import File
+from unzipper.manifest import Manifest, claimed_names, headings
+from unzipper.names import NameSet, clean, numbered
+from unzipper.stores.interface import Pieces, Store, holds
+from unzipper.survey import Wanted
+from unzipper.zipformat.content import Content
+from unzipper.zipformat.wrapped import WRAP
+
+AT_ONCE = 4 << 20
+"""A member up to this size is written in one request."""
+
+
+@dataclass(slots=True)
+class Placement:
+    wanted: Wanted
+    name: str
+    slot: int
+    replaces: bool
+
+
+class Placer:
+    """Names depend only on the directory and the manifest, so tasks that share them agree."""
+
+    def __init__(
+        self, destination: Store, manifest: Manifest, existing: NameSet, same: bool
+    ) -> None:
+        """`same` says that the manifest is of this very version of the archive."""
+        self._destination = destination
+        self._files = manifest.files
+        self._archive, self._folder = manifest.heading.archive, manifest.heading.folder
+        self._existing = existing
+        self._same = same
+        self._own_names, self._taken = NameSet(), NameSet()
+        self._last_number: dict[str, int] = {}
+        self._claims: asyncio.Task[NameSet] | None = None
+        self.obsolete: list[str] = []
+        """Files that were written under a wrongly decoded name, and now have the right one."""
+
+        self.written = 0
+        for file in manifest.files:
+            self._taken.add(file.name)
+
+    def expect(self, wanted: Wanted) -> None:
+        """Own names go before numbered ones, so that a member `a-2.jpg` stays `a-2.jpg`."""
+        self._own_names.add(self._name(wanted, 1))
+
+    def plan(self, wanted: Wanted) -> Placement | None:
+        """None if its file is in place already."""
+        known, member = self._files.get(wanted.key), wanted.member
+        if known and known.member == member.name:
+            unchanged = self._same or (known.size % WRAP, known.crc32) == (
+                member.size % WRAP,
+                member.crc32,
+            )
+            if unchanged and known.name in self._existing:
+                return None
+            return Placement(wanted, known.name, 0, replaces=True)
+        own = self._name(wanted, 1)
+        name = own if self._taken.add(own) else self._next_name(wanted)
+        return Placement(wanted, name, self._files.next_slot(), replaces=False)
+
+    async def place(self, placement: Placement, content: Callable[[], Content]) -> None:
+        while not (file := await self._try(placement, content())):
+            placement = replace(placement, name=self._next_name(placement.wanted))
+        if (before := self._files.get(file.key)) and before.name != file.name:
+            self.obsolete.append(before.name)
+        self._files.put(file, placement.slot)
+
+    async def _try(self, placement: Placement, content: Content) -> File | None:
+        """None if the name belongs to another file."""
+        wanted, name = placement.wanted, placement.name
+        if not name.startswith(f"{self._folder}/"):
+            raise RefusedError("the name of the archive's folder leaves no room for it")
+        head, data = await _begin(content.pieces())
+        image = images.image_type(head)
+        if placement.replaces or name not in self._existing:
+            content_type = image or images.type_by_name(name)
+            with suppress(NameTakenError):
+                await self._destination.write(name, data, content_type, replace=placement.replaces)
+                self.written += 1
+                return _file(wanted, name, content, image)
+            return None
+        # The same content, in no manifest, is this member from a try that was cut off.
+        if not isinstance(data, bytes):
+            async for _ in data:
+                pass
+        if name in await self._claimed() or not await holds(
+            self._destination, name, content.size, content.crc32
+        ):
+            return None
+        return _file(wanted, name, content, image)
+
+    def _name(self, wanted: Wanted, number: int) -> str:
+        return self._destination.fit(
+            numbered(f"{self._folder}/{clean(wanted.member.name)}", number)
+        )
+
+    def _next_name(self, wanted: Wanted) -> str:
+        own = self._name(wanted, 1)
+        while True:
+            self._last_number[own] = self._last_number.get(own, 1) + 1
+            name = self._name(wanted, self._last_number[own])
+            if name not in self._own_names and self._taken.add(name):
+                return name
+
+    async def _claimed(self) -> NameSet:
+        """The names of other archives whose folders lie in this one's, or around it."""
+
+        async def load() -> NameSet:
+            own = f"{self._folder}/"
+            near = [
+                other
+                for other in await headings(self._destination)
+                if own.startswith(f"{other.folder}/") or other.folder.startswith(own)
+                if (other.archive, other.folder) != (self._archive, self._folder)
+            ]
+            return await claimed_names(self._destination, near)
+
+        self._claims = self._claims or asyncio.create_task(load())
+        return await self._claims
+
+
+def _file(wanted: Wanted, name: str, content: Content, image: str | None) -> File:
+    member = wanted.member.name
+    return File(member, wanted.occurrence, name, content.size, content.crc32, image, wanted.raw)
+
+
+async def _begin(pieces: Pieces) -> tuple[bytes, bytes | Pieces]:
+    """The first bytes, and all of the content: whole and checked if it is small."""
+    first, size = [], 0
+    async for piece in pieces:
+        first.append(piece)
+        if (size := size + len(piece)) > AT_ONCE:
+            break
+    else:
+        whole = b"".join(first)
+        return whole[: images.HEAD], whole
+
+    async def everything() -> Pieces:
+        while first:
+            yield first.pop(0)
+        async for piece in pieces:
+            yield piece
+
+    return b"".join(piece[: images.HEAD] for piece in first)[: images.HEAD], everything()

@@ -1,0 +1,199 @@
+"""Requests to Cloud Storage, with tokens, time limits and retries.
+
+Google's own client spends five times the CPU on a small upload, which is what bounds this job.
+"""
+
+import asyncio
+import gzip
+import json
+import os
+import random
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from aiohttp import ClientError, ClientResponse, ClientSession, ClientTimeout, TCPConnector
+from yarl import URL
+
+from unzipper.errors import StoreError, UnzipperError
+
+CONNECTIONS = 128
+ATTEMPTS = 10
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 30
+STALL_SECONDS = 60.0
+
+_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
+_BYTES_A_STALL = 3 << 20
+"""A request gets one more STALL_SECONDS for each of these that it sends in one piece."""
+
+FindCredentials = Callable[[], Any]
+"""Returns google-auth credentials."""
+
+
+class FaultError(Exception):
+    """One attempt failed in a way that the next may not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def json(self) -> Any:
+        packed = self.headers.get("Content-Encoding") == "gzip"
+        return json.loads(gzip.decompress(self.body) if packed else self.body)
+
+    def error(self, about: str) -> StoreError:
+        try:
+            message = self.json()["error"]["message"]
+        except (ValueError, LookupError, TypeError, OSError, EOFError):
+            message = self.body[:200].decode(errors="replace")
+        return StoreError(f"{about}: Cloud Storage answered {self.status}: {message}")
+
+
+class Backoff:
+    def __init__(self, about: str) -> None:
+        self._about = about
+        self.failures = 0
+
+    async def wait(self, fault: FaultError) -> None:
+        self.failures += 1
+        if self.failures >= ATTEMPTS:
+            raise StoreError(f"{self._about}: gave up after {ATTEMPTS} tries ({fault}).")
+        longest = min(FIRST_WAIT_SECONDS * 2 ** (self.failures - 1), LONGEST_WAIT_SECONDS)
+        await asyncio.sleep(random.uniform(longest / 2, longest))
+
+
+class Transport:
+    def __init__(self, find_credentials: FindCredentials | None) -> None:
+        emulator = os.environ.get("STORAGE_EMULATOR_HOST", "").rstrip("/")
+        emulator = emulator if "://" in emulator or not emulator else f"http://{emulator}"
+        self.origin = emulator or "https://storage.googleapis.com"
+        find = find_credentials or (None if emulator else _default_credentials)
+        self._credentials = find() if find else None
+        self._renewing = asyncio.Lock()
+        self._slots = asyncio.Semaphore(CONNECTIONS)  # so that waiting for one is not a stall
+        direct = emulator or proxy_bypass(urlsplit(self.origin).netloc)
+        self._session = ClientSession(
+            connector=TCPConnector(limit=0),
+            proxy=None if direct else getproxies().get("https"),
+            headers={"Accept-Encoding": "gzip"},  # which asks for an object as it is stored
+            auto_decompress=False,
+            timeout=ClientTimeout(),
+            read_bufsize=1 << 19,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def call(
+        self, method: str, url: str, about: str, body: bytes = b"", **headers: str
+    ) -> Answer:
+        backoff = Backoff(about)
+        while True:
+            try:
+                return await self.attempt(method, url, [body], headers)
+            except FaultError as fault:
+                await backoff.wait(fault)
+
+    async def attempt(
+        self, method: str, url: str, body: Sequence[bytes], headers: Mapping[str, str]
+    ) -> Answer:
+        loop = asyncio.get_running_loop()
+
+        async def pieces() -> AsyncIterator[bytes]:
+            for piece in body:
+                limit.reschedule(loop.time() + _allowance(piece))
+                yield piece
+
+        headers = {**headers, "Content-Length": str(sum(map(len, body)))}
+        async with self._slots:
+            try:
+                async with asyncio.timeout(_allowance(body[0] if body else b"")) as limit:
+                    data = pieces() if len(body) > 1 else b"".join(body) or None
+                    async with await self._send(method, url, data, headers) as response:
+                        return Answer(response.status, response.headers, await response.read())
+            except (ClientError, OSError) as error:
+                raise _fault(error) from error
+
+    async def download(
+        self, url: str, start: int, stop: int
+    ) -> AsyncGenerator[bytes | Answer, None]:
+        """One attempt at a range. It gives an `Answer` instead if the object cannot be read."""
+        async with self._slots:
+            try:
+                async with asyncio.timeout(STALL_SECONDS):
+                    response = await self._send(
+                        "GET", url, None, {"Range": f"bytes={start}-{stop - 1}"}
+                    )
+                async with response:
+                    if response.status != 206 and (response.status != 200 or start):
+                        yield Answer(
+                            response.status, response.headers, await response.content.read(4096)
+                        )
+                        return
+                    while start < stop:
+                        async with asyncio.timeout(STALL_SECONDS):
+                            piece = (await response.content.readany())[: stop - start]
+                        if not piece:
+                            raise FaultError("the download ended early")
+                        start += len(piece)
+                        yield piece
+            except (ClientError, OSError) as error:
+                raise _fault(error) from error
+
+    async def _send(
+        self, method: str, url: str, data: object, headers: Mapping[str, str]
+    ) -> ClientResponse:
+        signed, token = dict(headers), None
+        if credentials := self._credentials:
+            if not credentials.valid:
+                await self._renew(credentials.token)
+            credentials.apply(signed)
+            token = credentials.token
+        response = await self._session.request(
+            method, URL(url, encoded=True), data=data, headers=signed, allow_redirects=False
+        )
+        is_stale = response.status == 401 and token is not None
+        if is_stale or response.status in {408, 429} or response.status >= 500:
+            response.release()
+            if is_stale:
+                await self._renew(token)
+            raise FaultError(f"status {response.status}")
+        return response
+
+    async def _renew(self, stale: str | None) -> None:
+        from google.auth.exceptions import GoogleAuthError, TransportError
+        from google.auth.transport.requests import Request
+
+        assert self._credentials
+        async with self._renewing:
+            if self._credentials.token == stale:  # or another request has just done it
+                try:
+                    await asyncio.to_thread(self._credentials.refresh, Request())
+                except GoogleAuthError as error:
+                    passing = isinstance(error, TransportError) or error.retryable
+                    raise (FaultError if passing else StoreError)(f"No token: {error}") from error
+
+
+def _allowance(piece: bytes) -> float:
+    return STALL_SECONDS * (1 + len(piece) / _BYTES_A_STALL)
+
+
+def _fault(error: Exception) -> FaultError:
+    return FaultError("no answer" if isinstance(error, TimeoutError) else repr(error)[:200])
+
+
+def _default_credentials() -> Any:
+    import google.auth
+    from google.auth.exceptions import DefaultCredentialsError
+
+    try:
+        return google.auth.default(scopes=[_SCOPE])[0]
+    except DefaultCredentialsError as error:
+        raise UnzipperError(
+            f"{error}\nSign in with gcloud, or set STORAGE_EMULATOR_HOST for a local storage."
+        ) from None

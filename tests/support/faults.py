@@ -1,0 +1,74 @@
+"""The storage server behind a network and a front end that fail, by a seeded plan."""
+
+import asyncio
+import random
+from collections import Counter
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from aiohttp import web
+
+from rehearse.cloud.gateway.switchboard import listen, port_of
+from rehearse.cloud.serving import serve
+from rehearse.cloud.storage.api import StorageApi
+from rehearse.cloud.storage.service import StorageSite
+
+
+class Faulty:
+    def __init__(self, folder, seed=0):
+        self._site = StorageSite(folder, ("photos",))
+        self._chance = random.Random(seed)
+        self.rate = 0
+        self.injected = Counter()
+        self.before = lambda request: None
+        """May give a status to answer with."""
+
+    @asynccontextmanager
+    async def running(self):
+        async with AsyncExitStack() as stack:
+            self._storage = StorageApi(stack.enter_context(self._site.open()))
+            self._port = await stack.enter_async_context(serve(self._answer))
+            stack.callback((network := await listen(self._relay, "127.0.0.1")).close)
+            self.endpoint = f"http://127.0.0.1:{port_of(network)}"
+            yield self
+
+    def _strikes(self, fault, weight=1.0):
+        struck = self._chance.random() < self.rate * weight
+        self.injected[fault] += struck
+        return struck
+
+    async def _answer(self, request):
+        status = self.before(request)
+        if status or self._strikes("status"):
+            await request.release()
+            return web.Response(
+                status=status or self._chance.choice([408, 429, 500, 502, 503, 504])
+            )
+        response = await self._storage(request)
+        if request.method != "GET" and self._strikes("lost answer"):
+            return web.Response(status=503)
+        return response
+
+    async def _relay(self, client):
+        server = await asyncio.open_connection("127.0.0.1", self._port)
+
+        async def carry(reader, writer, way):
+            with suppress(OSError):
+                while data := await reader.read(1 << 16):
+                    weight = 0.1 if len(data) > 1 << 14 else 0.3
+                    if self._strikes(f"drop {way}", weight):
+                        writer.write(data[: len(data) // 2])
+                        return
+                    if self._strikes(f"stall {way}", weight / 4):
+                        await asyncio.sleep(1.5)
+                        return
+                    writer.write(data)
+                    await writer.drain()
+
+        ways = [carry(client[0], server[1], "up"), carry(server[0], client[1], "down")]
+        tasks = [asyncio.create_task(way) for way in ways]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            server[1].close()

@@ -1,0 +1,85 @@
+"""The unzipper's steps between an inbox and a destination, for tests that are not async."""
+
+import asyncio
+
+from unzipper.extract import extract
+from unzipper.manifest import headings
+from unzipper.options import Options
+from unzipper.rename import Rules, rename
+from unzipper.report import Report
+from unzipper.sharing import Share
+from unzipper.source import find_archives
+from unzipper.stores import Stores
+from unzipper.stores.interface import joined, remove
+
+
+class Job:
+    def __init__(self, root, credentials=None):
+        self._runner = asyncio.Runner()
+        self.stores = Stores(credentials)
+
+        async def open_both():
+            return self.stores.open(f"{root}/in"), self.stores.open(f"{root}/out")
+
+        self.inbox, self.out = self.wait(open_both())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.wait(self.stores.__aexit__())
+        self._runner.close()
+
+    def wait(self, coroutine):
+        return self._runner.run(coroutine)
+
+    def collect(self, items):
+        async def collected():
+            return [item async for item in items]
+
+        return self.wait(collected())
+
+    def put(self, name, data, store=None):
+        self.wait((store or self.inbox).write(name, data, "x/y", replace=True))
+
+    def read(self, entry):
+        return self.wait(joined(self.out.stream(entry, 0, entry.size)))
+
+    def remove(self, name):
+        self.wait(remove(self.out, name))
+
+    def find(self, pattern=""):
+        return self.wait(find_archives(self.inbox.address + pattern, self.out, self.stores))
+
+    def extract(self, pattern="", part=0, parts=1, **options):
+        shares = [Share(archive, part, parts) for archive in self.find(pattern)]
+        return sum(r.written for r in self.wait(extract(shares, self.out, Options(**options))))
+
+    def rename(self, *rules):
+        return sum(self.wait(rename(self.out, Rules(rules), *pair)) for pair in self._unzipped())
+
+    def run(self, *rules):
+        self.extract()
+        self.rename(*rules)
+        return self.report()
+
+    def report(self):
+        report = Report()
+        report.listed = self.collect(report.listing(self.out, self._unzipped()))
+        return report
+
+    def entries(self, prefix=""):
+        return self.collect(self.out.list(prefix))
+
+    def files(self):
+        return {e.name: self.read(e) for e in self.entries() if not e.name.startswith("_unzipper/")}
+
+    def versions(self):
+        return {entry.name: entry.version for entry in self.entries()}
+
+    def causes(self):
+        refused = self.report().problems.refused
+        return {key.removeprefix(self.inbox.address): causes for key, causes in refused.items()}
+
+    def _unzipped(self):
+        return [(heading.archive, heading.folder) for heading in self.wait(headings(self.out))]
