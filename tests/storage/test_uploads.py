@@ -98,7 +98,7 @@ def test_an_upload_that_is_cut_off_leaves_nothing(bucket, endpoint, tmp_path):
     with socket.create_connection(("127.0.0.1", urlsplit(endpoint).port)) as connection:
         connection.sendall(
             b"POST /upload/storage/v1/b/photos/o?name=a HTTP/1.1\r\n"
-            b"Host: localhost\r\nContent-Length: 100\r\n\r\npart"
+            b"Host: localhost\r\nContent-Length: 9000000\r\n\r\n" + bytes(2 << 20)
         )
         wait_until(lambda: any(drafts.iterdir()))
     wait_until(lambda: not any(drafts.iterdir()))

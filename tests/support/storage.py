@@ -28,7 +28,9 @@ def names(bucket, **options):
 @contextmanager
 def server_process(folder, *options):
     arguments = [BIN / "rehearse", "storage", "serve", "--port", "0", "--dir", folder, *options]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         try:
             yield process, process.stdout.readline().strip().partition("=")[2]
         finally:

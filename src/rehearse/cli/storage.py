@@ -1,5 +1,6 @@
 """`rehearse storage`"""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -97,6 +98,7 @@ def serve(
     with in_background(serve_storage(site, port, latency / 1000)) as address:
         out.print(plain(f"export STORAGE_EMULATOR_HOST={address}"))
         err.print(plain(f"Serving {site.folder}. Stop with Ctrl-C."))
+        gc.freeze()  # what start-up made need not be scanned at every collection
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
 

@@ -25,10 +25,11 @@ class Draft:
         self.size = 0
         self._crc32c = 0
         self._md5 = hashlib.md5(usedforsecurity=False)
-        self._file = path.open("a+b")
-        self._file.seek(0)
-        while chunk := self._file.read(CHUNK):
-            self._count(chunk)
+        self._file = path.open("ab")
+        if self._file.tell():
+            with path.open("rb") as earlier:
+                while chunk := earlier.read(CHUNK):
+                    self._count(chunk)
 
     def write(self, chunk: bytes) -> None:
         self._file.write(chunk)
@@ -40,12 +41,7 @@ class Draft:
             self.write(chunk)
 
     def content(self) -> Content:
-        return Content(
-            blob=self.path.name,
-            size=self.size,
-            crc32c=b64encode(self._crc32c.to_bytes(4)).decode(),
-            md5=b64encode(self._md5.digest()).decode(),
-        )
+        return _content(self.path.name, self.size, self._crc32c, self._md5.digest())
 
     def close(self) -> None:
         self._file.close()
@@ -60,6 +56,7 @@ class Blobs:
     def __init__(self, folder: Path) -> None:
         self._kept = folder / "blobs"
         self._drafts = folder / "drafts"
+        self._folders: set[str] = set()
         self._kept.mkdir(exist_ok=True)
         self._drafts.mkdir(exist_ok=True)
 
@@ -76,10 +73,21 @@ class Blobs:
     def draft_path(self, blob: str) -> Path:
         return self._drafts / blob
 
-    def keep(self, blob: str) -> None:
+    def keep(self, blob: str, data: bytes | None = None) -> None:
+        """Keeps its draft, or else `data`, which spares a small object the detour."""
         path = self._path(blob)
-        path.parent.mkdir(exist_ok=True)
-        self.draft_path(blob).replace(path)
+        if blob[:2] not in self._folders:
+            path.parent.mkdir(exist_ok=True)
+            self._folders.add(blob[:2])
+        if data is None:
+            self.draft_path(blob).replace(path)
+            return
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
 
     def open(self, blob: str) -> BinaryIO:
         return self._path(blob).open("rb")
@@ -94,7 +102,16 @@ class Blobs:
                     Path(entry).unlink()
 
     def _path(self, blob: str) -> Path:
-        return self._kept / blob[:2] / blob
+        return self._kept / f"{blob[:2]}/{blob}"
+
+
+def content_of(data: bytes) -> Content:
+    md5 = hashlib.md5(data, usedforsecurity=False).digest()
+    return _content(new_id(), len(data), google_crc32c.value(data), md5)
+
+
+def _content(blob: str, size: int, crc32c: int, md5: bytes) -> Content:
+    return Content(blob, size, b64encode(crc32c.to_bytes(4)).decode(), b64encode(md5).decode())
 
 
 def new_id() -> str:

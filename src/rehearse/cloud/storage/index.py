@@ -44,6 +44,7 @@ def open_index(folder: Path) -> sqlite3.Connection:
             )
         index.execute("PRAGMA journal_mode = WAL")
         index.execute("PRAGMA synchronous = NORMAL")
+        index.execute("PRAGMA wal_autocheckpoint = 10000")  # each checkpoint waits for the disk
         if version == 0:
             index.executescript(_SCHEMA)
     return index

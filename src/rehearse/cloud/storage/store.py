@@ -123,18 +123,29 @@ class Store:
     def check(self, target: Target) -> Object | None:
         """Raises whatever a write to `target` would now, and returns what it would replace."""
         self.bucket(target.bucket)
+        return self._replaced_by(target)
+
+    def _replaced_by(self, target: Target) -> Object | None:
         if reason := object_name_refusal(target.name):
             raise invalid(f"The object name {target.name[:100]!r} is not valid: {reason}.")
         target.conditions.check(current := self.find(target.bucket, target.name))
         return current
 
-    def put(self, target: Target, draft: Content, *, delete: Sequence[Source] = ()) -> Object:
+    def put(
+        self,
+        target: Target,
+        content: Content,
+        data: bytes | None = None,
+        *,
+        delete: Sequence[Source] = (),
+    ) -> Object:
+        """The bytes are `data`, or else in the content's draft."""
         with self.changing():
-            written = self._link(target, draft)
+            written = self._link(target, content)
             for source in delete:
                 if source.name != target.name:
                     self.delete(source)
-            self.blobs.keep(draft.blob)
+            self.blobs.keep(content.blob, data)
             return written
 
     def copy(self, source: Source, target: Target) -> Object:
@@ -169,11 +180,11 @@ class Store:
             self.index.execute(query, [source.bucket, source.name.encode()])
 
     def _link(self, target: Target, content: Content) -> Object:
-        generation = _now()
-        if replaced := self.check(target):
+        bucket, generation = self.bucket(target.bucket), _now()
+        if replaced := self._replaced_by(target):
             self._released.append(replaced.content.blob)
             generation = max(generation, replaced.generation + 1)
-        fields = {"storageClass": self.bucket(target.bucket).fields["storageClass"]} | target.fields
+        fields = {"storageClass": bucket.fields["storageClass"]} | target.fields
         return self._save(
             Object(target.bucket, target.name, generation, 1, generation, content, fields)
         )

@@ -7,6 +7,7 @@ import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from email.message import Message
+from functools import lru_cache
 
 from rehearse.cloud.api_error import invalid
 
@@ -21,7 +22,8 @@ class Related:
     media: AsyncIterator[bytes]
 
 
-async def read_related(content_type: str, body: AsyncIterator[bytes]) -> Related:
+@lru_cache(maxsize=64)
+def _syntax(content_type: str) -> tuple[bytes, re.Pattern[bytes]]:
     header = Message()
     header["Content-Type"] = content_type
     # gsutil's library puts the boundary in single quotes.
@@ -32,6 +34,11 @@ async def read_related(content_type: str, body: AsyncIterator[bytes]) -> Related
         % {b"boundary": re.escape(boundary)},
         re.DOTALL,
     )
+    return boundary, pattern
+
+
+async def read_related(content_type: str, body: AsyncIterator[bytes]) -> Related:
+    boundary, pattern = _syntax(content_type)
     seen = b""
     while not (head := pattern.match(seen)):
         chunk = await anext(body, None)

@@ -1,8 +1,9 @@
 """Buckets and objects as the JSON API shows and accepts them."""
 
 import re
+import time
 from base64 import b64encode
-from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -112,8 +113,13 @@ def _show_common(shown: Object | Bucket) -> dict[str, Any]:
 
 
 def _timestamp(microseconds: int) -> str:
-    moment = datetime.fromtimestamp(microseconds / 1e6, UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    seconds, fraction = divmod(microseconds, 1_000_000)
+    return f"{_second(seconds)}.{fraction // 1000:03}Z"
+
+
+@lru_cache
+def _second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
 def _changes(body: object, writable: set[str]) -> Fields:

@@ -72,6 +72,7 @@ class Sessions:
         upload = Upload.announced(
             call, await call.json(), call.headers.get("X-Upload-Content-Type")
         )
+        self._store.check(upload.target)
         size = integer(call.headers.get("X-Upload-Content-Length"), "X-Upload-Content-Length")
         session = new_id()
         row = [session, time.time(), json.dumps(asdict(upload) | {"size": size})]

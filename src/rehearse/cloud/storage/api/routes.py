@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from rehearse.cloud.api_error import not_implemented
 from rehearse.cloud.storage.api import buckets, copies, objects, upload
@@ -46,8 +46,17 @@ class Route:
     when: Callable[[Mapping[str, str]], bool] = lambda _: True
 
     def match(self, method: str, path: str, query: Mapping[str, str]) -> re.Match[str] | None:
-        applies = method in self.methods.split() and self.when(query)
-        return re.fullmatch(f"{self.path}/?", path) if applies else None
+        return (
+            self._pattern.fullmatch(path) if method in self._methods and self.when(query) else None
+        )
+
+    @cached_property
+    def _methods(self) -> list[str]:
+        return self.methods.split()
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(f"{self.path}/?")
 
     def check(self, query: Mapping[str, str], headers: Mapping[str, str]) -> None:
         for name in query.keys() - self.parameters - _ANY_VALUE:

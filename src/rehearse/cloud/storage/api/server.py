@@ -20,11 +20,16 @@ class StorageApi:
     def __init__(self, store: Store, latency_seconds: float = 0) -> None:
         self._store = store
         self._latency = latency_seconds
+        self._turnstile = asyncio.Lock()
         self._routes = routes(Sessions(store), self._dispatch)
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         if self._latency:
             await asyncio.sleep(self._latency)
+            # One request goes on in each turn of the loop. Otherwise those that arrive while a
+            # crowd is being served would start their wait late, and the latency would grow.
+            async with self._turnstile:
+                await asyncio.sleep(0)
         if request.headers.get("Expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         # The gateway has already taken TLS off a request for one of Google's own host names.

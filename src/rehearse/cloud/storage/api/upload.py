@@ -9,6 +9,7 @@ from rehearse.cloud.api_error import ApiError, invalid
 from rehearse.cloud.storage.api.call import Call, Reply, parse_json
 from rehearse.cloud.storage.api.multipart import read_related
 from rehearse.cloud.storage.api.resources import object_fields, show_object
+from rehearse.cloud.storage.blobs import CHUNK, content_of
 from rehearse.cloud.storage.records import Content, Target
 
 
@@ -28,7 +29,6 @@ class Upload:
             "contentEncoding": call.query.get("contentEncoding"),
         }
         target = call.target(name, object_fields(implied) | object_fields(body))
-        call.store.check(target)
         stated = {"crc32c": body.get("crc32c"), "md5": body.get("md5Hash")}
         return cls(target, {key: value for key, value in stated.items() if value} | _hashes(call))
 
@@ -53,7 +53,16 @@ async def multipart(call: Call) -> Reply:
 
 
 async def _receive(call: Call, upload: Upload, chunks: AsyncIterator[bytes]) -> Reply:
+    data = b""
+    async for chunk in chunks:
+        if len(data := data + chunk) > CHUNK:
+            break
+    else:
+        upload.verify(call, content := content_of(data))
+        return Reply(show_object(call.store.put(upload.target, content, data), call.origin))
+    call.store.check(upload.target)
     with call.store.blobs.draft() as draft:
+        draft.write(data)
         async for chunk in chunks:
             draft.write(chunk)
         upload.verify(call, content := draft.content())
