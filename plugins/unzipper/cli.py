@@ -116,13 +116,13 @@ async def _unzipped(destination: Store) -> list[Heading]:
 
 async def _still_matters(heading: Heading, stores: Stores, destination: Store) -> bool:
     """An archive that gave nothing is forgotten once it has been removed or replaced."""
-    if not heading.refused or any(
-        (await Manifest.load(destination, heading.archive, heading.folder)).files
-    ):
+    if heading.version and not heading.refused:
+        return True
+    if any((await Manifest.load(destination, heading.archive, heading.folder)).files):
         return True
     folder, _, name = heading.archive.rpartition("/")
     current = await stores.open(f"{folder}/").stat(name)
-    return current is not None and current.version == heading.version
+    return current is not None and heading.version in (None, current.version)
 
 
 def _complain(problems: Problems) -> int:

@@ -19,8 +19,9 @@ from unzipper.spans import Span
 from unzipper.stores.interface import BOOKKEEPING, Store, names_below, remove
 from unzipper.survey import Examples, Survey
 from unzipper.zipformat.ciphers import spellings
-from unzipper.zipformat.content import Content
+from unzipper.zipformat.content import WRONG_PASSWORD, Content
 from unzipper.zipformat.directory import Directory
+from unzipper.zipformat.member import ENCRYPTED
 from unzipper.zipformat.volumes import Bytes, Window
 
 
@@ -42,32 +43,30 @@ async def extract_share(
     manifest = await Manifest.load(destination, archive.address, archive.folder)
     if share.parts == 1:
         await settle(destination, manifest)
-    existing = await names_below(destination, archive.folder)
+    existing, taken = await asyncio.gather(
+        names_below(destination, archive.folder), manifest.names_of_neighbours()
+    )
     before = manifest.heading
     options = replace(options, name_encoding=options.name_encoding or before.name_encoding)
-    same = before.version == archive.entry.version
     if (
-        same
+        before.version == archive.entry.version
         and not before.refused
         and options.name_encoding == before.name_encoding
         and all(file.name in existing for file in manifest.files)
     ):
         advance(1)
         return Extracted(before, 0)
-    placer = Placer(destination, manifest, existing, same and not before.refused)
+    placer = Placer(destination, manifest, archive.entry.version, existing, taken)
     extraction = _Extraction(share, manifest, placer, existing, options, advance)
-    heading = Heading(archive.address, archive.folder, name_encoding=options.name_encoding)
+    manifest.heading = Heading(archive.address, archive.folder, name_encoding=options.name_encoding)
+    await manifest.mark_unfinished(share.part, share.parts)
     try:
-        manifest.heading = await extraction.run(heading, destination, memory)
+        manifest.heading = await extraction.run(manifest.heading, destination, memory)
     except StoreError:
-        if (
-            placer.written
-        ):  # or the next try, of a new version perhaps, would not know its own files
-            manifest.heading = heading
+        if placer.written:  # so that the next try knows its own files, even of another version
             await extraction.save()
         raise
-    if placer.written or extraction.changed or manifest.heading != before:
-        await extraction.save()
+    await extraction.save()
     for name in placer.obsolete:
         await remove(destination, name)
     return Extracted(manifest.heading, placer.written)
@@ -92,7 +91,6 @@ class _Extraction:
         self._passwords = spellings(options.password, options.name_encoding)
         self._refused: defaultdict[str, Examples] = defaultdict(Examples)
         self._own_keys = NameSet()
-        self.changed = share.parts > 1
 
     async def run(self, heading: Heading, destination: Store, memory: Budget) -> Heading:
         archive = self._share.archive
@@ -137,7 +135,6 @@ class _Extraction:
             if file.key in missing and file.key not in still_there:  # gone from both sides
                 self._manifest.files.put(replace(file, name=""))
                 self._own_keys.add(file.key)
-                self.changed = True
 
     async def _write_members(self, survey: Survey, memory: Budget) -> None:
         share, passed, span = self._share, 0, Span()
@@ -175,12 +172,17 @@ class _Extraction:
             self._advance(share * max(fraction - reported, 0))
             reported = max(fraction, reported)
 
-        try:
-            await self._placer.place(
-                placement,
-                lambda: Content(source, wanted.member, self._passwords, survey.grow, progress),
-            )
-            self.changed = True
-        except RefusedError as error:
-            self._refused[str(error)].add(wanted.member.name)
+        # ZipCrypto's check lets a wrong spelling through now and then, so each gets a full try.
+        causes = []
+        passwords = self._passwords if wanted.member.flags & ENCRYPTED else ()
+        for password in passwords or [b""]:
+            content = partial(Content, source, wanted.member, password, survey.grow, progress)
+            try:
+                await self._placer.place(placement, content)
+                break
+            except RefusedError as error:
+                causes.append(str(error))
+        else:
+            cause = next((cause for cause in causes if cause != WRONG_PASSWORD), WRONG_PASSWORD)
+            self._refused[cause].add(wanted.member.name)
         progress(1)

@@ -27,11 +27,29 @@ _FORMATS = (
     Format("image/tiff", rb"II[*+]\0|MM\0[*+]", f"tif tiff btf ndpi svs {_CAMERA_RAW}"),
     Format("image/avif", rb"....ftypavi[fs]", "avif"),
     Format("image/heic", rb"....ftyphe[iv][cx]", "heic heif hif"),
+    Format("image/heif", rb"....ftypm[is]f1", "heic heif hif avif"),
     Format("image/jp2", rb"\0\0\0\x0cjP  \r\n\x87\n", "jp2 jpf jpx"),
 )
 _BY_TYPE = {known.content_type: known for known in _FORMATS}
 _SIGNATURES = {known.content_type: re.compile(known.signature, re.DOTALL) for known in _FORMATS}
 _TYPES = mimetypes.MimeTypes()  # Python's own table, so that every machine gives the same names
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_TYPES.types_map[True].update(
+    {
+        ".7z": "application/x-7z-compressed",
+        ".docx": f"{_OFFICE}.wordprocessingml.document",
+        ".gz": "application/gzip",
+        ".jxl": "image/jxl",
+        ".m4a": "audio/mp4",
+        ".md": "text/markdown",
+        ".mkv": "video/x-matroska",
+        ".pptx": f"{_OFFICE}.presentationml.presentation",
+        ".psd": "image/vnd.adobe.photoshop",
+        ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+        ".yaml": "application/yaml",
+        ".yml": "application/yaml",
+    }
+)
 _EXTENSIONS = {
     *(extension[1:] for extension in _TYPES.types_map[True]),
     *(extension for known in _FORMATS for extension in known.extensions.split()),

@@ -25,7 +25,10 @@ class File:
     """The image type that its content shows."""
 
     raw: str | None = None
-    """The bytes of a name in a legacy code page, in hex. They identify it however it is decoded."""
+    """The bytes of a name that is not UTF-8, in hex. They identify it however it is decoded."""
+
+    version: str | None = None
+    """The archive's, for an AES member, whose CRC the directory does not state."""
 
     moving_to: str | None = None
     """Set before a rename begins, so that one that was cut off can be finished."""
@@ -43,7 +46,7 @@ _PUT = f"REPLACE INTO files (rowid, hash, {_COLUMNS}) VALUES (?, ?{', ?' * len(F
 
 
 def key_of(member: str, raw: str | None, occurrence: int) -> str:
-    return f"{occurrence}#{raw}" if raw else f"{occurrence}/{member}"
+    return f"{occurrence}/{(bytes.fromhex(raw) if raw else member.encode()).decode('latin-1')}"
 
 
 class Ledger:

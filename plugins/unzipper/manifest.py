@@ -4,24 +4,26 @@ A manifest is JSON Lines: a line about the archive, then a line for each file. T
 archive each write a journal in the same format, which the next to own all of it folds in.
 """
 
+import asyncio
 import hashlib
 import json
 import posixpath
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import Any
 
 from unzipper.errors import RefusedError, UnzipperError
 from unzipper.ledger import File, Ledger
 from unzipper.names import NameSet
-from unzipper.stores.interface import BOOKKEEPING, Entry, Pieces, Store
+from unzipper.stores.interface import BOOKKEEPING, Entry, Pieces, Store, remove
 
 FORMAT = 1
 
 _FOLDER = f"{BOOKKEEPING}/manifests/"
 _JOURNAL = re.compile(r"\.(\d+)-of-(\d+)\.journal$")
+_DEEPEST = 12
 _LINES_A_PIECE = 5000
 
 
@@ -45,11 +47,12 @@ class Manifest:
     def __init__(self, destination: Store, archive: str, folder: str) -> None:
         self._destination = destination
         self._journals: list[Entry] = []
+        self._marked: str | None = None
         self.heading = Heading(archive, folder)
         self.files = Ledger(folder)
         label = re.sub(r"[^\w-]", "_", posixpath.basename(folder), flags=re.ASCII)[:60]
         digest = hashlib.sha256(json.dumps([archive, folder]).encode()).hexdigest()[:20]
-        self._stem = f"{_FOLDER}{label}.{digest}"
+        self._stem = f"{_places(folder)[-1]}_{label}.{digest}"
 
     @classmethod
     async def load(cls, destination: Store, archive: str, folder: str) -> "Manifest":
@@ -68,21 +71,43 @@ class Manifest:
     def has_journals(self) -> bool:
         return bool(self._journals)
 
+    async def names_of_neighbours(self) -> NameSet:
+        """Those of other archives whose folders are this one's, lie in it, or hold it."""
+        *above, own = _places(self.heading.folder)
+        prefixes = [own, *(f"{place}_" for place in above)]
+        found = await asyncio.gather(
+            *(headings(self._destination, p, self._stem) for p in prefixes)
+        )
+        return await claimed_names(self._destination, chain(*found))
+
     async def save(self) -> None:
         await self._write(f"{self._stem}.jsonl", iter(self.files))
+        if self._marked:
+            await remove(self._destination, self._marked)
         while self._journals:
             await self._destination.delete(self._journals.pop())
 
+    async def mark_unfinished(self, part: int, parts: int) -> None:
+        """An empty journal, which shows after a kill that the work had begun."""
+        name = self._journal(part, parts)
+        if all(journal.name != name for journal in self._journals):
+            await self._write(name, iter(()))
+            self._marked = name
+
     async def save_journal(self, part: int, parts: int, keys: NameSet) -> None:
         own = (file for file in self.files.with_the_forgotten() if file.key in keys)
-        await self._write(f"{self._stem}.{part + 1}-of-{parts}.journal", own)
+        await self._write(self._journal(part, parts), own)
+
+    def _journal(self, part: int, parts: int) -> str:
+        return f"{self._stem}.{part + 1}-of-{parts}.journal"
 
     def _folded(self, parts: list[Heading]) -> Heading:
         """A part that finds nothing to do writes no journal."""
         before, version = self.heading, parts[0].version
+        same_names = all(part.name_encoding == before.name_encoding for part in parts)
         wanted = {found[2] for entry in self._journals if (found := _JOURNAL.search(entry.name))}
         all_there = wanted == {str(len(parts))} or (
-            before.version == version and not before.refused
+            before.version == version and not before.refused and same_names
         )
         complete = all_there and all(part.version == version for part in parts)
         refused = dict.fromkeys(cause for part in parts for cause in part.refused)
@@ -115,11 +140,11 @@ class Manifest:
             raise UnzipperError(f"{address} cannot be a destination: {error}.") from None
 
 
-async def headings(destination: Store) -> list[Heading]:
-    """Of every archive that was ever unzipped there."""
+async def headings(destination: Store, prefix: str = _FOLDER, but: str = "\0") -> list[Heading]:
+    """By default, of every archive that was ever unzipped there."""
     found = {}
-    for entry in [entry async for entry in destination.list(_FOLDER)]:
-        if entry.name.endswith((".jsonl", ".journal")):
+    for entry in [entry async for entry in destination.list(prefix)]:
+        if entry.name.endswith((".jsonl", ".journal")) and not entry.name.startswith(but):
             start = replace(entry, size=min(entry.size, 1 << 20))
             async for heading in _records(destination, start, only_heading=True):
                 assert isinstance(heading, Heading)
@@ -134,6 +159,15 @@ async def claimed_names(destination: Store, of: Iterable[Heading]) -> NameSet:
             names.add(file.name)
             names.add(file.moving_to or file.name)
     return names
+
+
+def _places(folder: str) -> list[str]:
+    """Where the manifests of a folder's ancestors are kept, and last its own.
+
+    They mirror the folders, by digests, so that neighbours can be found without reading them all.
+    """
+    digests = (hashlib.sha256(part.encode()).hexdigest()[:6] + "/" for part in folder.split("/"))
+    return list(accumulate(islice(digests, _DEEPEST), initial=_FOLDER))[1:]
 
 
 def _stated(file: File) -> dict[str, Any]:

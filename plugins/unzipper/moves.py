@@ -40,7 +40,7 @@ async def settle(destination: Store, manifest: Manifest) -> list[str]:
 async def _move(destination: Store, file: File, target: str) -> bool:
     if source := await destination.stat(file.name):
         try:
-            await destination.link(source, target)
+            await destination.move(source, target)
         except RefusedError as error:
             file.not_renamed = str(error)
             return True
@@ -49,6 +49,6 @@ async def _move(destination: Store, file: File, target: str) -> bool:
         except NameTakenError:
             if not await holds(destination, target, file.size, file.crc32):
                 return False
-        await destination.delete(source)
+            await destination.delete(source)
     file.name = target
     return True

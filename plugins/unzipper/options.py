@@ -1,6 +1,7 @@
 """How to unzip, and the limits that stop a bomb."""
 
 import codecs
+import math
 import os
 from dataclasses import dataclass, field
 
@@ -19,6 +20,8 @@ class Options:
     """What one archive may expand to. The default is FREE_GIB, plus MAX_RATIO times its size."""
 
     def __post_init__(self) -> None:
+        if self.max_members < 1 or not (self.max_gib is None or 0 < self.max_gib < math.inf):
+            raise UnzipperError("--max-members and --max-gib must be numbers above 0.")
         try:
             if self.name_encoding and "a/".encode(codecs.lookup(self.name_encoding).name) != b"a/":
                 raise LookupError

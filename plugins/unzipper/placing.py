@@ -1,6 +1,5 @@
 """Gives each member its name and writes it there, without ever replacing another file."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from dataclasses import dataclass, replace
 from unzipper import images
 from unzipper.errors import NameTakenError, RefusedError
 from unzipper.ledger import File
-from unzipper.manifest import Manifest, claimed_names, headings
+from unzipper.manifest import Manifest
 from unzipper.names import NameSet, clean, numbered
 from unzipper.stores.interface import Pieces, Store, holds
 from unzipper.survey import Wanted
@@ -31,17 +30,21 @@ class Placer:
     """Names depend only on the directory and the manifest, so tasks that share them agree."""
 
     def __init__(
-        self, destination: Store, manifest: Manifest, existing: NameSet, same: bool
+        self,
+        destination: Store,
+        manifest: Manifest,
+        version: str,
+        existing: NameSet,
+        taken: NameSet,
     ) -> None:
-        """`same` says that the manifest is of this very version of the archive."""
+        """`taken` has the names of other archives, whether or not their files exist now."""
         self._destination = destination
         self._files = manifest.files
-        self._archive, self._folder = manifest.heading.archive, manifest.heading.folder
+        self._folder = manifest.heading.folder
+        self._version = version
         self._existing = existing
-        self._same = same
-        self._own_names, self._taken = NameSet(), NameSet()
+        self._own_names, self._taken = NameSet(), taken
         self._last_number: dict[str, int] = {}
-        self._claims: asyncio.Task[NameSet] | None = None
         self.obsolete: list[str] = []
         """Files that were written under a wrongly decoded name, and now have the right one."""
 
@@ -57,10 +60,8 @@ class Placer:
         """None if its file is in place already."""
         known, member = self._files.get(wanted.key), wanted.member
         if known and known.member == member.name:
-            unchanged = self._same or (known.size % WRAP, known.crc32) == (
-                member.size % WRAP,
-                member.crc32,
-            )
+            same_crc = (known.size % WRAP, known.crc32) == (member.size % WRAP, member.crc32)
+            unchanged = same_crc or known.version == self._version
             if unchanged and known.name in self._existing:
                 return None
             return Placement(wanted, known.name, 0, replaces=True)
@@ -87,17 +88,20 @@ class Placer:
             with suppress(NameTakenError):
                 await self._destination.write(name, data, content_type, replace=placement.replaces)
                 self.written += 1
-                return _file(wanted, name, content, image)
+                return self._file(wanted, name, content, image)
             return None
         # The same content, in no manifest, is this member from a try that was cut off.
         if not isinstance(data, bytes):
             async for _ in data:
                 pass
-        if name in await self._claimed() or not await holds(
-            self._destination, name, content.size, content.crc32
-        ):
-            return None
-        return _file(wanted, name, content, image)
+        is_own = await holds(self._destination, name, content.size, content.crc32)
+        return self._file(wanted, name, content, image) if is_own else None
+
+    def _file(self, wanted: Wanted, name: str, content: Content, image: str | None) -> File:
+        member = wanted.member
+        version = None if member.crc32 == content.crc32 else self._version
+        size, crc32 = content.size, content.crc32
+        return File(member.name, wanted.occurrence, name, size, crc32, image, wanted.raw, version)
 
     def _name(self, wanted: Wanted, number: int) -> str:
         return self._destination.fit(
@@ -111,27 +115,6 @@ class Placer:
             name = self._name(wanted, self._last_number[own])
             if name not in self._own_names and self._taken.add(name):
                 return name
-
-    async def _claimed(self) -> NameSet:
-        """The names of other archives whose folders lie in this one's, or around it."""
-
-        async def load() -> NameSet:
-            own = f"{self._folder}/"
-            near = [
-                other
-                for other in await headings(self._destination)
-                if own.startswith(f"{other.folder}/") or other.folder.startswith(own)
-                if (other.archive, other.folder) != (self._archive, self._folder)
-            ]
-            return await claimed_names(self._destination, near)
-
-        self._claims = self._claims or asyncio.create_task(load())
-        return await self._claims
-
-
-def _file(wanted: Wanted, name: str, content: Content, image: str | None) -> File:
-    member = wanted.member.name
-    return File(member, wanted.occurrence, name, content.size, content.crc32, image, wanted.raw)
 
 
 async def _begin(pieces: Pieces) -> tuple[bytes, bytes | Pieces]:

@@ -47,7 +47,7 @@ class Problems:
     def cautions(self) -> Iterator[str]:
         for archive, members in self.guessed.items():
             yield visible(
-                f"{archive} does not say how these names are encoded, so they were read as cp437: "
+                f"{archive} does not say how these names are encoded, so that was guessed: "
                 f"{members}. If they look wrong, unzip it again with --name-encoding "
                 "(name_encoding in a DAG), such as cp932, gbk or cp866."
             )

@@ -186,6 +186,9 @@ def test_a_second_project_of_the_same_name_runs_beside_it_and_keeps_its_data(pro
         assert twin.rehearse("status").code == 1
         assert first["password"] in twin.rehearse("up").stdout
         assert Airflow(twin).get("variables/kept")["value"] == "yes"
+        twin.write("docker-compose.override.yaml", "services: [")
+        assert twin.rehearse("down").code == 1
+        (twin.root / "docker-compose.override.yaml").unlink()
         twin.rehearse("down", "--volumes")
         twin.write(
             "docker-compose.override.yaml",

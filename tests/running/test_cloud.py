@@ -109,6 +109,9 @@ def test_the_metadata_server(project, google, monkeypatch):
 
         google.lifetime = 30 * 60  # too little for an async hook, so it is not handed out twice
         assert ask().json()["access_token"] != ask().json()["access_token"]
+        with monkeypatch.context() as outage:
+            outage.setenv("https_proxy", "http://127.0.0.1:9")
+            assert ask().json()["expires_in"] > 25 * 60
         google.refresh_token = "after the sign-in expired"
         assert f"expired.\nRun scripts/impersonate.sh {ACCOUNT}" in ask().text
         impersonate(project, google, ACCOUNT)

@@ -124,6 +124,16 @@ def test_no_file_replaces_another(job):
     assert job.extract() == 0
 
 
+def test_a_name_stays_its_archives_while_the_file_is_away(job):
+    job.put("x/a.zip", archive({"cat": b"x"}))
+    job.put("y/a.zip", archive({"cat": b"y"}))
+    job.extract("x/")
+    job.remove("a/cat")
+    job.extract("y/")
+    job.extract("x/")
+    assert job.files() == {"a/cat": b"x", "a/cat-2": b"y"}
+
+
 def test_clutter_is_skipped_and_counted(job):
     link = zipfile.ZipInfo("link")
     link.external_attr = 0o120777 << 16
@@ -151,7 +161,7 @@ def test_a_try_that_was_cut_off_is_continued_without_duplicates(job, monkeypatch
     write = job.out.write
 
     async def fail_on_manifest(name, *rest, **options):
-        if name.startswith("_unzipper/manifests/a."):
+        if "/_a." in name and name.endswith(".jsonl"):
             raise StoreError("gone")
         await write(name, *rest, **options)
 
@@ -159,6 +169,7 @@ def test_a_try_that_was_cut_off_is_continued_without_duplicates(job, monkeypatch
         patch.setattr(job.out, "write", fail_on_manifest)
         with pytest.raises(StoreError):
             job.extract()
+    assert "not wholly unzipped" in job.causes()["a.zip"][0]
     assert job.extract() == 0
     assert job.files() == {"a/x": b"1", "a/x-2": b"2", "b/y": b"3"}
 

@@ -59,7 +59,7 @@ def test_a_store_that_stays_down_or_says_no_is_named(server, job):
     job.put("a.zip", archive({"a": JPEG}))
     for status, cause in {503: "gave up after 10 tries", 403: "Cloud Storage answered 403"}.items():
         server.before = lambda request, status=status: request.method == "POST" and status
-        with pytest.raises(StoreError, match=f"gs://photos/out/a/a: {cause}"):
+        with pytest.raises(StoreError, match=f"gs://photos/out/.*: {cause}"):
             job.extract()
 
 
@@ -71,10 +71,11 @@ def test_an_archive_that_is_replaced_in_mid_run_is_noticed_and_then_put_right(
     job.put("a.zip", archive(old))
     write = job.out.write
 
-    async def replace_on_first_write(*arguments, **options):
-        monkeypatch.setattr(job.out, "write", write)
-        await job.inbox.write("a.zip", archive(new), "x/y", replace=True)
-        await write(*arguments, **options)
+    async def replace_on_first_write(name, *arguments, **options):
+        if name.startswith("a/"):
+            monkeypatch.setattr(job.out, "write", write)
+            await job.inbox.write("a.zip", archive(new), "x/y", replace=True)
+        await write(name, *arguments, **options)
 
     monkeypatch.setattr(job.out, "write", replace_on_first_write)
     with pytest.raises(StoreError, match="was replaced"):
@@ -120,7 +121,7 @@ def test_after_a_kill_nothing_is_partial_and_only_the_rest_is_written(server, jo
     with subprocess.Popen(command) as process:
         assert process.wait() == -9
     wait_until(lambda: job.versions() == job.versions())
-    before = job.versions()
+    before = {name: version for name, version in job.versions().items() if name in expected}
     assert job.files().items() <= expected.items()
     assert job.extract() <= len(zipped) - len(before)
     assert job.versions().items() >= before.items()

@@ -129,6 +129,30 @@ def test_passwords(local_job, locked):
     assert local_job.files()["a/b"] in (MIXED, PNG)
 
 
+def test_a_password_in_a_code_page_opens_every_member(local_job):
+    contents = {b"%d" % number: b"%d" % number for number in range(1500)}
+    key = "pässwort".encode("cp437")
+    local_job.put(
+        "a.zip", crafted(*(Raw(n, c, zipcrypto(c, key), flags=1) for n, c in contents.items()))
+    )
+    assert local_job.extract(password="pässwort") == 1500
+
+
+def test_aes_members_are_not_written_twice(local_job):
+    locked = bytearray(encrypted({"bad": MIXED, "good": b"tiny"}, b"p"))
+    locked[1000] ^= 1
+    local_job.put("a.zip", bytes(locked))
+    assert [local_job.extract(password="p") for _ in range(2)] == [1, 0]
+
+
+def test_a_name_that_could_be_utf8_or_not_is_pointed_out(local_job):
+    local_job.put("a.zip", crafted(Raw("图片".encode("gbk"), b"1"), Raw("写真".encode(), b"2")))
+    local_job.extract()
+    assert list(local_job.report().problems.guessed.values()) == ["图片".encode("gbk").decode()]
+    local_job.extract(name_encoding="gbk")
+    assert local_job.files() == {"a/图片": b"1", "a/写真": b"2"}
+
+
 def test_aes_data_that_was_altered_never_appears(local_job):
     locked = bytearray(encrypted({"a": MIXED}, b"p"))
     locked[1000] ^= 1
@@ -197,7 +221,7 @@ def decoded(job, wanted):
         directory = await Directory.find(job.inbox, await job.inbox.stat("a.zip"))
         found = {}
         async for member in directory.members(None):
-            content = Content(directory.volumes, member, [], lambda _: None, lambda _: None)
+            content = Content(directory.volumes, member, b"", lambda _: None, lambda _: None)
             if member.name in wanted:
                 found[member.name] = sum([len(piece) async for piece in content.pieces()])
         return found

@@ -91,7 +91,7 @@ def test_a_bad_rule_is_named(rule):
         Rules([rule])
 
 
-@pytest.mark.parametrize("step", range(1, 9))
+@pytest.mark.parametrize("step", range(1, 8))
 def test_a_rename_that_is_cut_off_at_any_step_ends_right(job, monkeypatch, step):
     job.put("a.zip", archive({"s.jpg": PNG, "s.png": JPEG}))
     job.extract()
@@ -106,7 +106,7 @@ def test_a_rename_that_is_cut_off_at_any_step_ends_right(job, monkeypatch, step)
         return changed
 
     with monkeypatch.context() as patch:
-        for name in ("write", "link", "delete"):
+        for name in ("write", "move", "delete"):
             patch.setattr(job.out, name, dying(getattr(job.out, name)))
         with pytest.raises(StoreError):
             job.run()

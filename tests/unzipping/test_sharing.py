@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.archives import JPEG, PNG, archive
+from tests.support.archives import JPEG, PNG, Raw, archive, crafted
 from tests.support.job import Job
 from unzipper.extract import extract
 from unzipper.sharing import Share, spread
@@ -98,3 +98,13 @@ def test_a_share_that_never_ran_or_saw_another_version_is_noticed(hundred):
     assert "not wholly unzipped" in hundred.causes()["a.zip"][0]
     assert (hundred.extract(), hundred.causes()) == (50, {})
     assert list(hundred.files().values()) == [PNG] * 100
+
+
+def test_a_new_name_encoding_reaches_every_share(local_job):
+    names = [f"写真{number}" for number in range(4)]
+    local_job.put("a.zip", crafted(*(Raw(name.encode("cp932"), b"x") for name in names)))
+    for encoding in (None, "cp932"):
+        for part in (0, 1):
+            local_job.extract(part=part, parts=2, name_encoding=encoding)
+        local_job.rename()
+    assert list(local_job.files()) == [f"a/{name}" for name in names]

@@ -91,14 +91,14 @@ class CloudStore:
         if answer:
             self._check(answer, name)
 
-    async def link(self, entry: Entry, name: str) -> None:
+    async def move(self, entry: Entry, name: str) -> None:
         target = f"b/{self._bucket}/o/{quote(self._folder + name, safe='')}"
         query = {"sourceGeneration": entry.version, "ifGenerationMatch": "0"}
         while True:
             url = f"{self._url(entry.name)}/rewriteTo/{target}?{urlencode(query)}"
             answer = await self._transport.call("POST", url, self.address + name)
             if (progress := self._result(answer, name))["done"]:
-                return
+                return await self.delete(entry)
             query["rewriteToken"] = progress["rewriteToken"]
 
     async def delete(self, entry: Entry) -> None:

@@ -50,8 +50,8 @@ class Store(Protocol):
         store cannot hold it there.
         """
 
-    async def link(self, entry: Entry, name: str) -> None:
-        """Gives the content a second name. Raises as `write` does."""
+    async def move(self, entry: Entry, name: str) -> None:
+        """Raises as `write` does. If it is cut off, the file may have both names."""
 
     async def delete(self, entry: Entry) -> None: ...
 

@@ -65,21 +65,16 @@ class LocalStore:
                     else:
                         async for piece in content:
                             file.write(piece)
-                if replace:
-                    draft.replace(self._prepared(name))
-                else:
-                    self._prepared(name).hardlink_to(draft)  # unlike a rename, it never replaces
+                draft.replace(self._prepared(name) if replace else self._vacant(name))
             finally:
                 draft.unlink(missing_ok=True)
 
-    async def link(self, entry: Entry, name: str) -> None:
+    async def move(self, entry: Entry, name: str) -> None:
         with self._failures(name):
             path = self._prepared(name)
-            if path.exists() and not any(
-                path.name == other.name for other in path.parent.iterdir()
-            ):
+            if path.exists() and all(path.name != other.name for other in path.parent.iterdir()):
                 raise SpellingTakenError(name)
-            path.hardlink_to(self._root / entry.name)
+            (self._root / entry.name).replace(self._vacant(name))
 
     async def delete(self, entry: Entry) -> None:
         with self._failures(entry.name):
@@ -89,6 +84,12 @@ class LocalStore:
         path = self._root / name
         if not path.parent.resolve().is_relative_to(self._root):
             raise RefusedError("a link in the destination would lead it outside")
+        return path
+
+    def _vacant(self, name: str) -> Path:
+        """A hard link would check and write in one step, but Cloud Storage FUSE has none."""
+        if os.path.lexists(path := self._prepared(name)):
+            raise NameTakenError(name)
         return path
 
     def _prepared(self, name: str) -> Path:
@@ -103,8 +104,6 @@ class LocalStore:
     def _failures(self, name: str) -> Iterator[None]:
         try:
             yield
-        except FileExistsError:
-            raise NameTakenError(name) from None
         except OSError as error:
             if error.errno in _BAD_NAME:
                 raise RefusedError(f"the disk cannot hold its name ({error.strerror})") from None

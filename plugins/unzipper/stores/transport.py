@@ -184,7 +184,11 @@ def _allowance(piece: bytes) -> float:
 
 
 def _fault(error: Exception) -> FaultError:
-    return FaultError("no answer" if isinstance(error, TimeoutError) else repr(error)[:200])
+    """aiohttp's own text can hold a proxy's password, or an upload's secret address."""
+    if isinstance(error, TimeoutError):
+        return FaultError("no answer")
+    detail = getattr(error, "status", None) or getattr(error, "strerror", None)
+    return FaultError(f"{type(error).__name__}: {detail}" if detail else type(error).__name__)
 
 
 def _default_credentials() -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import struct
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from unzipper.errors import RefusedError
 from unzipper.stores.interface import Pieces
@@ -12,6 +12,8 @@ from unzipper.zipformat.codecs import PIECE, Decompress, decompressor
 from unzipper.zipformat.member import ENCRYPTED, Member
 from unzipper.zipformat.volumes import Bytes, damaged, read
 from unzipper.zipformat.wrapped import LOCAL_SIGNATURE, WRAP
+
+WRONG_PASSWORD = "the password is wrong"
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _ROOM_FOR_EXTRAS = 128
@@ -30,7 +32,7 @@ class Content:
         self,
         source: Bytes,
         member: Member,
-        passwords: Sequence[bytes],
+        password: bytes,
         grow: Callable[[int], None],
         progress: Callable[[float], None],
     ) -> None:
@@ -38,7 +40,7 @@ class Content:
         self._progress = progress
         self._source = source
         self._member = member
-        self._passwords = passwords
+        self._password = password
         self._grow = grow
         self._cipher = cipher_for(member) if member.flags & ENCRYPTED else None
         self.size = self.crc32 = 0
@@ -81,13 +83,12 @@ class Content:
         return int(name_start + name_length + extra_length)
 
     async def _unlock(self, cipher: Cipher, start: int) -> Callable[[bytes], bytes]:
-        if not self._passwords:
+        if not self._password:
             raise RefusedError("it is encrypted, and no password was given")
         header = await read(self._source, start, start + cipher.header_size)
-        for password in self._passwords:
-            if decrypt := cipher.unlock(header, password):
-                return decrypt
-        raise RefusedError("the password is wrong")
+        if decrypt := cipher.unlock(header, self._password):
+            return decrypt
+        raise RefusedError(WRONG_PASSWORD)
 
     def _decode(
         self, decompress: Decompress, decrypt: Callable[[bytes], bytes], data: bytes

@@ -34,7 +34,7 @@ class Member:
 
     name: str = ""
     is_legacy: bool = False
-    """The name is in a code page that the archive does not state."""
+    """The name was read by a code page, which the archive does not state."""
 
     is_guessed: bool = False
 
@@ -60,14 +60,15 @@ class Member:
         if (stated := self._stated_name()) is not None:
             self.name = stated
             return
-        self.is_legacy = True
-        # macOS and Linux write UTF-8 without saying so, and other bytes are seldom valid UTF-8.
-        choices = ["utf-8", encoding] if self.host in _UNIX_HOSTS else [encoding, "utf-8"]
-        for choice in filter(None, choices):
-            with suppress(UnicodeError):
-                self.name = self.raw_name.decode(choice).encode().decode()
-                return
-        self.name, self.is_guessed = self.raw_name.decode("cp437"), True
+        utf8, chosen = _decoded(self.raw_name, "utf-8"), _decoded(self.raw_name, encoding)
+        # macOS and Linux write UTF-8 without saying so. Elsewhere, a code page's pairs of bytes can
+        # pass for UTF-8 by chance, but hardly for its longer sequences.
+        if utf8 and (self.host in _UNIX_HOSTS or max(utf8) > "\u07ff"):
+            self.name = utf8
+            return
+        self.name = chosen or utf8 or self.raw_name.decode("cp437")
+        self.is_legacy = self.name != utf8
+        self.is_guessed = not chosen or utf8 not in (None, chosen)
 
     def _stated_name(self) -> str | None:
         with suppress(UnicodeError):
@@ -82,6 +83,12 @@ class Member:
                 return field[5:].decode()
             return self.raw_name.decode("ascii")
         return None
+
+
+def _decoded(raw: bytes, encoding: str | None) -> str | None:
+    with suppress(UnicodeError):
+        return raw.decode(encoding).encode().decode() if encoding else None
+    return None
 
 
 def _fields(extra: bytes) -> Iterator[tuple[int, bytes]]:

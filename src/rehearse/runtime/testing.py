@@ -1,5 +1,6 @@
 """Runs the project's DAG tests with Composer's own pytest."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,10 @@ from rehearse.runtime.settings import database_values
 from rehearse.runtime.stage import set_stage
 from rehearse.runtime.supervisor import Launch
 
+_TAKES_A_PATH = re.compile(
+    r"-[ckmop]|--(basetemp|cov.*|deselect|ignore.*|junit.*|log-file|rootdir)"
+)
+
 
 @contextmanager
 def pytest_launch(
@@ -23,7 +28,7 @@ def pytest_launch(
     notify: Notify,
 ) -> Iterator[Launch]:
     """Paths among the arguments are relative to the project's root."""
-    if not any(_is_test_path(project, argument) for argument in arguments):
+    if not _names_tests(project, arguments):
         if not (project.root / project.config.tests).exists():
             raise UsageError(
                 f"There is no folder {project.config.tests}.\n"
@@ -43,6 +48,9 @@ def pytest_launch(
             seed.unlink()
 
 
-def _is_test_path(project: Project, argument: str) -> bool:
-    path = project.root / argument.partition("::")[0]
-    return path.suffix == ".py" or (path.is_dir() and ("/" in argument or "test" in argument))
+def _names_tests(project: Project, arguments: Sequence[str]) -> bool:
+    return any(
+        (project.root / argument.partition("::")[0]).exists()
+        for before, argument in zip(["", *arguments], arguments, strict=False)
+        if not _TAKES_A_PATH.fullmatch(before)
+    )

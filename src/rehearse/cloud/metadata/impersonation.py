@@ -12,13 +12,14 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.auth.transport.requests import Request
 from google.oauth2.credentials import Credentials as UserCredentials
 
-from rehearse.cloud.metadata.tokens import CLOUD_PLATFORM, AccessToken
+from rehearse.cloud.metadata.tokens import CLOUD_PLATFORM, AccessToken, UnreachableError
 from rehearse.errors import RehearseError, UsageError
 
 SIGN_IN_FILE = "application_default_credentials.json"
 
 # The provider's async hooks reuse a token for 30 minutes, whatever its expiry says.
 _RENEW_BELOW_SECONDS = 35 * 60
+_USELESS_BELOW_SECONDS = 5 * 60
 
 
 class ImpersonatedTokens:
@@ -44,8 +45,13 @@ class ImpersonatedTokens:
 
     def _fresh(self, key: object, make: Callable[[], Any]) -> AccessToken:
         with self._lock:
-            if key not in self._tokens or _left(self._tokens[key][1]) < _RENEW_BELOW_SECONDS:
-                self._tokens[key] = self._fetch(make())
+            left = _left(self._tokens[key][1]) if key in self._tokens else 0
+            try:
+                if left < _RENEW_BELOW_SECONDS:
+                    self._tokens[key] = self._fetch(make())
+            except UnreachableError:
+                if left < _USELESS_BELOW_SECONDS:
+                    raise
             value, expiry = self._tokens[key]
         return AccessToken(value, _left(expiry))
 
@@ -53,7 +59,7 @@ class ImpersonatedTokens:
         try:
             credentials.refresh(Request())
         except (TransportError, OSError) as error:
-            raise RehearseError(
+            raise UnreachableError(
                 f"Google could not be reached for a token: {error}\nCheck the network and proxy."
             ) from None
         except GoogleAuthError as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
-from rehearse.cloud.metadata.tokens import CLOUD_PLATFORM, Tokens
+from rehearse.cloud.metadata.tokens import CLOUD_PLATFORM, Tokens, UnreachableError
 from rehearse.cloud.notices import Notify, Refusal
 from rehearse.composer.environment import Identity
 from rehearse.errors import RehearseError
@@ -39,7 +39,7 @@ class MetadataServer:
             )
         except RehearseError as error:
             self.notify(Refusal("metadata", str(error)))
-            return _reply(403, str(error))
+            return _reply(503 if isinstance(error, UnreachableError) else 403, str(error))
         if entry is None:
             return _reply(404, f"Rehearse's metadata server has no entry {request.path}.")
         return (

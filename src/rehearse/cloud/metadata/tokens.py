@@ -6,9 +6,15 @@ from base64 import urlsafe_b64encode
 from dataclasses import dataclass
 from typing import Protocol
 
+from rehearse.errors import RehearseError
+
 CLOUD_PLATFORM = "https://www.googleapis.com/auth/cloud-platform"
 
 _LIFETIME_SECONDS = 3600
+
+
+class UnreachableError(RehearseError):
+    """Google could not be asked. The next try may work."""
 
 
 @dataclass(frozen=True)

@@ -105,9 +105,13 @@ def report(project: Project, status: Status) -> Report:
 
 def _docker_status(project: Project) -> tuple[bool, Status | None]:
     """Whether Docker can be asked at all, and what it says."""
-    with suppress(RehearseError):
-        return True, ComposeCluster(project).status()
-    return False, None
+    cluster = ComposeCluster(project)
+    try:
+        return True, cluster.status()
+    except RehearseError:
+        if cluster.could_be_up():  # so `down` must not pass over it in silence
+            raise
+        return False, None
 
 
 def _raise_if_broken(cluster: Cluster, status: Status) -> None:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from rehearse.cloud.gateway.authority import trusted_here
+from rehearse.errors import RehearseError
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
 from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
 from rehearse.runtime.cluster.settings import ui_password
 from rehearse.runtime.docker import storage
 from rehearse.runtime.docker.compose import Compose, DockerError, docker
-from rehearse.runtime.docker.services import COMPANY_AUTHORITIES
+from rehearse.runtime.docker.services import COMPANY_AUTHORITIES, CONFIGURED
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.supervisor import Launch
 
@@ -35,6 +36,7 @@ class ComposeCluster:
         if (status := self.status()) and status.account != project.account:
             announce("Stopping the cluster that is up, which has other credentials")
             self.stop(delete_data=False)
+        (project.state / CONFIGURED).touch()
         (project.state / COMPANY_AUTHORITIES).write_bytes(trusted_here())
         of_shell = {name: os.environ[name] for name in project.values.secrets if name in os.environ}
         variables = {
@@ -56,8 +58,7 @@ class ComposeCluster:
         if not self._namesakes():
             self._compose.run("down", "--remove-orphans")
             (self._project.state / storage.HOLDER).unlink(missing_ok=True)
-            ours = f"label={_LABEL}.project={self._compose.name()}"
-            if delete_data and (volumes := docker("volume", "ls", "-q", "--filter", ours).split()):
+            if delete_data and (volumes := self._volumes()):
                 docker("volume", "rm", *volumes)
 
     def status(self) -> Status | None:
@@ -73,6 +74,12 @@ class ComposeCluster:
             account=labels.get("rehearse.account") or None,
             services=sorted(map(_service, containers), key=lambda service: service.name),
         )
+
+    def could_be_up(self) -> bool:
+        """Whether this checkout has had a cluster, and Docker answers."""
+        with suppress(RehearseError):
+            return (self._project.state / CONFIGURED).exists() and bool(docker("info"))
+        return False
 
     def logs(self, services: Sequence[str], *, follow: bool, tail: int | None = None) -> Launch:
         options = [*(["--follow"] if follow else []), "--tail", str(tail or "all")]
@@ -100,7 +107,14 @@ class ComposeCluster:
             announce(f"Another cluster has this folder's name, so .env now names this one {name}")
 
     def _namesakes(self) -> bool:
-        return not all(map(self._is_ours, self._compose.containers()))
+        """Whether another checkout has containers, or has left its data, under this name."""
+        if containers := self._compose.containers():
+            return not all(map(self._is_ours, containers))
+        return not (self._project.state / CONFIGURED).exists() and bool(self._volumes())
+
+    def _volumes(self) -> list[str]:
+        named = f"label={_LABEL}.project={self._compose.name()}"
+        return docker("volume", "ls", "--quiet", "--filter", named).split()
 
     def _is_ours(self, container: dict[str, Any]) -> bool:
         with suppress(OSError):

@@ -29,6 +29,9 @@ from rehearse.runtime.files import READABLE, write_json
 COMPANY_AUTHORITIES = "trusted-here.pem"
 """The file, in the state folder, in which `rehearse up` passes on what this machine trusts."""
 
+CONFIGURED = "has-cluster"
+"""The file, in the state folder, which says that the volumes of this name are this checkout's."""
+
 _PROJECT = Path("/project")
 _SETTINGS = Path("/etc/rehearse")
 _SIGN_IN = Path("/sign-in")
@@ -80,6 +83,7 @@ def configure() -> None:
     )
     Sync(project, _GCS).once()
     ui_password(project)
+    (project.state / CONFIGURED).touch()
     print("Log in as admin with the password in .rehearse/ui-password.")
     print("`docker compose port webserver 8080` shows the address.")
 
