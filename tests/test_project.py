@@ -73,6 +73,7 @@ def test_files_as_people_save_them_read_the_same(project, saved):
         ("airflow_overrides.cfg", "parallelism = 4", r"cfg:1  This is not a \[section\]"),
         ("airflow_overrides.cfg", "[core]\na = 1\nA = 2", "cfg:3  This is given twice"),
         ("airflow_overrides.cfg", "[core]\na = 1  # why", "part of its value"),
+        ("airflow_overrides.cfg", "[core]\na = '1'", "take the quotes"),
         (".env", "A=1\nB='open", r"\.env:2"),
         ("requirements.txt", "ok\n-r other.txt", "requirements.txt:2"),
         ("requirements.txt", "a @ https://example.test/a.whl", "requirements.txt:1"),

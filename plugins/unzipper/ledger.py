@@ -1,4 +1,4 @@
-"""The files of one archive. SQLite's memory holds them in a fifth of the room that objects need."""
+"""The files of one archive. SQLite's memory holds them in less room than objects would need."""
 
 import sqlite3
 from collections.abc import Iterator

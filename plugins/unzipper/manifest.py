@@ -177,18 +177,13 @@ def _stated(file: File) -> dict[str, Any]:
 async def _records(
     destination: Store, entry: Entry, *, only_heading: bool = False
 ) -> AsyncIterator[Heading | File]:
-    address, rest, started = destination.address + entry.name, b"", False
+    address = destination.address + entry.name
+    lines = _lines(destination.stream(entry, 0, entry.size))
     try:
-        async for piece in destination.stream(entry, 0, entry.size):
-            *lines, rest = (rest + piece).split(b"\n")
-            for line in filter(bytes.strip, lines):
-                if not started:
-                    started = True
-                    yield _heading(json.loads(line), address)
-                elif not only_heading:
-                    yield File(**json.loads(line))
-        if not started or (rest.strip() and not only_heading):
-            raise ValueError
+        yield _heading(json.loads(await anext(lines, b"")), address)
+        async for line in lines:  # to the end in any case, which frees the connection
+            if not only_heading:
+                yield File(**json.loads(line))
     except (ValueError, TypeError, KeyError, AttributeError):
         raise UnzipperError(
             f"{address} is damaged. Delete it and the archive's folder to unzip that afresh."
@@ -202,3 +197,13 @@ def _heading(fields: dict[str, Any], address: str) -> Heading:
             "Upgrade the unzipper."
         )
     return Heading(**fields)
+
+
+async def _lines(pieces: Pieces) -> Pieces:
+    rest = b""
+    async for piece in pieces:
+        *whole, rest = (rest + piece).split(b"\n")
+        for line in filter(bytes.strip, whole):
+            yield line
+    if rest.strip():
+        yield rest

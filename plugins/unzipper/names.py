@@ -36,7 +36,7 @@ def shortened(name: str, most: int) -> str:
 
 
 class NameSet:
-    """Holds 64-bit hashes, in SQLite's memory: about 15 bytes a name, where a `set` takes 150."""
+    """Holds 64-bit hashes, in SQLite's memory, at a fraction of what a `set` of names takes."""
 
     def __init__(self) -> None:
         self._table = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)

@@ -1,11 +1,10 @@
 """Gives each member its name and writes it there, without ever replacing another file."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from unzipper import images
-from unzipper.errors import NameTakenError, RefusedError
+from unzipper.errors import NameTakenError, RefusedError, SpellingTakenError
 from unzipper.ledger import File
 from unzipper.manifest import Manifest
 from unzipper.names import NameSet, clean, numbered
@@ -85,11 +84,15 @@ class Placer:
         image = images.image_type(head)
         if placement.replaces or name not in self._existing:
             content_type = image or images.type_by_name(name)
-            with suppress(NameTakenError):
+            try:
                 await self._destination.write(name, data, content_type, replace=placement.replaces)
+            except SpellingTakenError:
+                return None
+            except NameTakenError:
+                pass  # a killed try's last request can land after the folder was listed
+            else:
                 self.written += 1
                 return self._file(wanted, name, content, image)
-            return None
         # The same content, in no manifest, is this member from a try that was cut off.
         if not isinstance(data, bytes):
             async for _ in data:

@@ -12,7 +12,7 @@ from rehearse.cloud.serving import in_background
 from tests.support.archives import JPEG, archive
 from tests.support.faults import Faulty
 from tests.support.job import Job
-from tests.support.projects import BIN, wait_until
+from tests.support.projects import BIN
 from unzipper.errors import StoreError
 from unzipper.stores import transport
 
@@ -120,7 +120,6 @@ def test_after_a_kill_nothing_is_partial_and_only_the_rest_is_written(server, jo
     server.before = kill_at_that_write
     with subprocess.Popen(command) as process:
         assert process.wait() == -9
-    wait_until(lambda: job.versions() == job.versions())
     before = {name: version for name, version in job.versions().items() if name in expected}
     assert job.files().items() <= expected.items()
     assert job.extract() <= len(zipped) - len(before)

@@ -71,9 +71,6 @@ class LocalStore:
 
     async def move(self, entry: Entry, name: str) -> None:
         with self._failures(name):
-            path = self._prepared(name)
-            if path.exists() and all(path.name != other.name for other in path.parent.iterdir()):
-                raise SpellingTakenError(name)
             (self._root / entry.name).replace(self._vacant(name))
 
     async def delete(self, entry: Entry) -> None:
@@ -89,7 +86,8 @@ class LocalStore:
     def _vacant(self, name: str) -> Path:
         """A hard link would check and write in one step, but Cloud Storage FUSE has none."""
         if os.path.lexists(path := self._prepared(name)):
-            raise NameTakenError(name)
+            exact = any(path.name == other.name for other in path.parent.iterdir())
+            raise NameTakenError(name) if exact else SpellingTakenError(name)
         return path
 
     def _prepared(self, name: str) -> Path:

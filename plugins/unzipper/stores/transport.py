@@ -1,6 +1,6 @@
 """Requests to Cloud Storage, with tokens, time limits and retries.
 
-Google's own client spends five times the CPU on a small upload, which is what bounds this job.
+Google's own client spends several times the CPU on a small upload, which is what bounds this job.
 """
 
 import asyncio

@@ -53,7 +53,7 @@ class _ZipCrypto:
             self._check.add(member.dos_time >> 8)
 
     def unlock(self, header: bytes, password: bytes) -> Callable[[bytes], bytes] | None:
-        # The standard library's is pure Python, and forty times slower.
+        # The standard library's is pure Python, and far slower.
         decrypt = library("stream_unzip._zipcrypto", "stream-unzip").zipcrypto_decryptor(password)
         return decrypt if decrypt(header)[-1] in self._check else None
 

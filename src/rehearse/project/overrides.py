@@ -36,4 +36,9 @@ def read_overrides(path: Path) -> Options:
                 f"{path.name}  Airflow would take what follows [{section}] {option} as part of its "
                 "value.\nPut each comment and each option on a line of its own, with no indent."
             )
+        if re.fullmatch(r"([\"'])[^\"']*\1", value):
+            raise UsageError(
+                f"{path.name}  Airflow would take the quotes as part of [{section}] {option}.\n"
+                "Remove them."
+            )
     return options

@@ -45,6 +45,7 @@ def open_index(folder: Path) -> sqlite3.Connection:
         index.execute("PRAGMA journal_mode = WAL")
         index.execute("PRAGMA synchronous = NORMAL")
         index.execute("PRAGMA wal_autocheckpoint = 10000")  # each checkpoint waits for the disk
+        index.execute("PRAGMA cache_size = -32000")  # in KiB; blobs' names are random, so scattered
         if version == 0:
             index.executescript(_SCHEMA)
     return index

@@ -1,0 +1,20 @@
+BEGIN TRANSACTION;
+CREATE TABLE buckets (
+    name TEXT PRIMARY KEY, generation INTEGER, metageneration INTEGER, updated INTEGER, fields TEXT
+);
+INSERT INTO "buckets" VALUES('photos',1798680049866866,1,1798680049866866,'{"location": "US", "storageClass": "STANDARD"}');
+CREATE TABLE objects (
+    bucket TEXT, name BLOB, generation INTEGER, metageneration INTEGER, updated INTEGER,
+    blob TEXT, size INTEGER, crc32c TEXT, md5 TEXT, components INTEGER, fields TEXT,
+    PRIMARY KEY (bucket, name)
+) WITHOUT ROWID;
+INSERT INTO "objects" VALUES('photos',X'696E2F323032352F612E7A6970',1798680049877745,1,1798680049877745,'a36d816999991a20e52c7f1b487f6dad',558,'9Z+1VA==','8Cq4kBcwgaEuVpDCUOKQQg==',NULL,'{"storageClass": "STANDARD", "contentType": "x/y"}');
+INSERT INTO "objects" VALUES('photos',X'6F75742F323032352F612F6361742E6A7067',1798680049900292,1,1798680049900292,'3c2f07253c92e974e116000bf23a0d32',633,'3nteAg==','3TPJip0H4h1NzrfoOeCAVw==',NULL,'{"storageClass": "STANDARD", "contentType": "image/jpeg"}');
+INSERT INTO "objects" VALUES('photos',X'6F75742F5F756E7A69707065722F6D616E6966657374732F6232623266312F6361393738312F5F612E63393330643565333234323536343338646631372E6A736F6E6C',1798680049903074,1,1798680049903074,'9088c2a54df5427e74dbebae0306b3a4',295,'4K1yVQ==','wizcPMUVP5ox0UchRWCXMw==',NULL,'{"storageClass": "STANDARD", "contentType": "application/x-ndjson"}');
+CREATE TABLE samples (
+    bucket TEXT, name BLOB, stamp TEXT, crc32c TEXT, generation INTEGER, PRIMARY KEY (bucket, name)
+);
+CREATE TABLE uploads (id TEXT PRIMARY KEY, started REAL, request TEXT, result TEXT);
+CREATE INDEX objects_by_blob ON objects (blob);
+COMMIT;
+PRAGMA user_version = 1;

@@ -1,0 +1,28 @@
+"""What each released format stored still opens. The folders under `formats/` are never changed."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from rehearse.cloud.serving import in_background
+from rehearse.cloud.storage.service import StorageSite, serve_storage
+from tests.support.job import Job
+
+SAVED = sorted(Path(__file__).with_name("formats").iterdir())
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda folder: folder.name)
+def test_a_store_and_the_manifest_in_it(saved, tmp_path, monkeypatch):
+    shutil.copytree(saved / "blobs", tmp_path / "blobs")
+    with closing(sqlite3.connect(tmp_path / "index.sqlite")) as index:
+        index.executescript((saved / "index.sql").read_text())
+    with in_background(serve_storage(StorageSite(tmp_path))) as endpoint:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", endpoint)
+        with Job("gs://photos") as job:
+            assert job.extract() == 0
+            assert job.files()["2025/a/cat.jpg"].startswith(b"\xff\xd8\xff")
+            (listed,) = job.report().listed
+    assert str(listed) == "gs://photos/out/2025/a/cat.jpg  (was cat.png)"
