@@ -186,9 +186,6 @@ def test_a_second_project_of_the_same_name_runs_beside_it_and_keeps_its_data(pro
         assert twin.rehearse("status").code == 1
         assert first["password"] in twin.rehearse("up").stdout
         assert Airflow(twin).get("variables/kept")["value"] == "yes"
-        twin.write("docker-compose.override.yaml", "services: [")
-        assert twin.rehearse("down").code == 1
-        (twin.root / "docker-compose.override.yaml").unlink()
         twin.rehearse("down", "--volumes")
         twin.write(
             "docker-compose.override.yaml",
@@ -198,3 +195,10 @@ def test_a_second_project_of_the_same_name_runs_beside_it_and_keeps_its_data(pro
         assert failed.code == 1
         assert "The log folder /home/airflow/gcs/logs cannot be written" in failed.stderr
     assert project.rehearse("status").code == 0
+
+
+def test_down_does_not_pass_over_a_cluster_whose_file_has_a_typo(project, airflow):
+    typo = project.write("docker-compose.override.yaml", "services: [")
+    stopped = project.rehearse("down")
+    typo.unlink()
+    assert (stopped.code, "yaml" in stopped.stderr) == (1, True)
