@@ -21,7 +21,14 @@ from rehearse.runtime.stage import set_stage
 ROUNDS = 7
 TARGET_SECONDS = 1.5
 REHEARSE = str(Path(sys.executable).with_name("rehearse"))
-COPIED = ("dags", "plugins", "sample-data", "rehearse.toml", "requirements-composer.txt")
+COPIED = (
+    "dags",
+    "plugins",
+    "sample-data",
+    "rehearse.toml",
+    "requirements-composer.txt",
+    "requirements.txt",
+)
 
 
 def timed(command: Sequence[str], project: Project, env: Mapping[str, str] | None = None) -> float:
