@@ -24,3 +24,9 @@ repos:
         language: system
         types: [python]
         pass_filenames: false
+      - id: rehearse-check
+        name: rehearse check
+        entry: .venv/bin/rehearse check
+        language: system
+        always_run: true
+        pass_filenames: false

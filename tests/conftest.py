@@ -26,11 +26,17 @@ def pytest_configure(config):
     os.environ.update(
         dict.fromkeys(["GCE_METADATA_HOST", "GCE_METADATA_ROOT", "GCE_METADATA_IP"], NOWHERE),
         grpc_proxy=f"http://{NOWHERE}",
+        CI="true",  # so that `rehearse check` leaves no warm parser behind
         CLOUDSDK_CONFIG=scratch,
         OUTSIDE_CONNECTIONS=f"{scratch}/outside",
         PYTHONPATH=str(GUARD),
     )
-    for name in ("GOOGLE_APPLICATION_CREDENTIALS", "STORAGE_EMULATOR_HOST", "FORCE_COLOR"):
+    for name in (
+        "GOOGLE_APPLICATION_CREDENTIALS",
+        "STORAGE_EMULATOR_HOST",
+        "FORCE_COLOR",
+        "GITHUB_ACTIONS",
+    ):
         os.environ.pop(name, None)
     runpy.run_path(str(GUARD / "sitecustomize.py"))
 

@@ -12,6 +12,7 @@ PINS = "# composer-2.15.3-airflow-2.10.5\napache-airflow==2.10.5+composer\nFlask
 
 def read(project):
     loaded = load_project(project.root)
+    loaded.validate()
     return (
         loaded.packages,
         [*map(str, loaded.extras)],

@@ -43,9 +43,7 @@ async def extract_share(
     manifest = await Manifest.load(destination, archive.address, archive.folder)
     if share.parts == 1:
         await settle(destination, manifest)
-    existing, taken = await asyncio.gather(
-        names_below(destination, archive.folder), manifest.names_of_neighbours()
-    )
+    existing = await names_below(destination, archive.folder)
     before = manifest.heading
     options = replace(options, name_encoding=options.name_encoding or before.name_encoding)
     if (
@@ -56,6 +54,7 @@ async def extract_share(
     ):
         advance(1)
         return Extracted(before, 0)
+    taken = await manifest.names_of_neighbours()
     placer = Placer(destination, manifest, archive.entry.version, existing, taken)
     extraction = _Extraction(share, manifest, placer, existing, options, advance)
     manifest.heading = Heading(archive.address, archive.folder, name_encoding=options.name_encoding)

@@ -9,7 +9,7 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from itertools import accumulate, chain, islice
 from typing import Any
@@ -114,13 +114,7 @@ class Manifest:
         return replace(parts[0], version=version if complete else None, refused=list(refused))
 
     async def _take_in(self, entry: Entry) -> Heading:
-        records = _records(self._destination, entry)
-        heading = await anext(records)
-        assert isinstance(heading, Heading)
-        async for file in records:
-            assert isinstance(file, File)
-            self.files.put(file)
-        return heading
+        return await _read(self._destination, entry, self.files.put)
 
     async def _write(self, name: str, files: Iterator[File]) -> None:
         head = {"format": FORMAT} | asdict(self.heading)
@@ -146,9 +140,8 @@ async def headings(destination: Store, prefix: str = _FOLDER, but: str = "\0") -
     for entry in [entry async for entry in destination.list(prefix)]:
         if entry.name.endswith((".jsonl", ".journal")) and not entry.name.startswith(but):
             start = replace(entry, size=min(entry.size, 1 << 20))
-            async for heading in _records(destination, start, only_heading=True):
-                assert isinstance(heading, Heading)
-                found[heading.archive, heading.folder] = heading
+            heading = await _read(destination, start)
+            found[heading.archive, heading.folder] = heading
     return list(found.values())
 
 
@@ -174,20 +167,22 @@ def _stated(file: File) -> dict[str, Any]:
     return {key: value for key in File.__slots__ if (value := getattr(file, key)) is not None}
 
 
-async def _records(
-    destination: Store, entry: Entry, *, only_heading: bool = False
-) -> AsyncIterator[Heading | File]:
+async def _read(
+    destination: Store, entry: Entry, take: Callable[[File], None] | None = None
+) -> Heading:
+    """Hands each file to `take`, if that is given."""
     address = destination.address + entry.name
     lines = _lines(destination.stream(entry, 0, entry.size))
     try:
-        yield _heading(json.loads(await anext(lines, b"")), address)
+        heading = _heading(json.loads(await anext(lines, b"")), address)
         async for line in lines:  # to the end in any case, which frees the connection
-            if not only_heading:
-                yield File(**json.loads(line))
+            if take:
+                take(File(**json.loads(line)))
     except (ValueError, TypeError, KeyError, AttributeError):
         raise UnzipperError(
             f"{address} is damaged. Delete it and the archive's folder to unzip that afresh."
         ) from None
+    return heading
 
 
 def _heading(fields: dict[str, Any], address: str) -> Heading:

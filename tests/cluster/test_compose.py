@@ -108,6 +108,14 @@ def test_nothing_is_exposed_and_nothing_belongs_to_root(project):
     assert {mount["Type"] for c in of_airflow for mount in c["Mounts"]} == {"volume"}
 
 
+def test_the_doctor_finds_a_queue_with_no_worker(project, airflow):
+    project.dag("BashOperator(task_id='t', bash_command='true', queue='gpu')", "stranded")
+    wait_until(lambda: airflow.call("POST", "dags/stranded/dagRuns", conf={}).ok)
+    wait_until(
+        lambda: "No worker takes the queue gpu" in project.rehearse("doctor", "stranded").stdout
+    )
+
+
 def test_tasks_get_the_projects_values_queues_and_gateway(project, airflow):
     project.dag(
         """

@@ -38,6 +38,44 @@ def test_the_ui_on_sqlite(project):
     assert (processes(project), project.rehearse("status").code) == ([], 1)
 
 
+def test_the_doctor_says_why_a_dag_is_not_running(project):
+    def diagnosis(*arguments):
+        checks = project.rehearse("doctor", "--json", *arguments).json["checks"]
+        return {c["topic"]: f"{c['message']} {c['fix']}" for c in checks if c["state"] != "ok"}
+
+    assert "Run `rehearse up`" in diagnosis("unzip_images")["cluster"]
+    with (project.root / "rehearse.toml").open("a") as toml:
+        toml.write("[pools]\nclosed = 0")
+    project.write("dags/broken.py", "import airflow; dag = 1 / 0")
+    project.dag("BashOperator(task_id='t', bash_command='true', pool='closed')", "pooled")
+    project.dag("pass", "asleep", "is_paused_upon_creation=True")
+    project.dag("BashOperator(task_id='t', bash_command='false', depends_on_past=True)", "past")
+    project.dag("BashOperator(task_id='t', bash_command='exit 99')", "skips")
+    project.dag(
+        "from airflow.sensors.external_task import ExternalTaskSensor as Wait\n"
+        "Wait(task_id='wait', external_dag_id='skips', external_task_id='t', mode='reschedule')",
+        "waits",
+    )
+    assert project.rehearse("up", "--port", free_port(), "--no-docker").code == 0
+    airflow = Airflow(project)
+    for dag, day in [("pooled", 1), ("past", 1), ("past", 2), ("skips", 1), ("waits", 1)]:
+        run = {"logical_date": f"2024-06-0{day}T00:00:00Z"}
+        wait_until(lambda d=dag, r=run: airflow.call("POST", f"dags/{d}/dagRuns", **r).ok)
+    topics = {"import error", "paused", "pool", "past run", "skipped run"}
+    found = wait_until(lambda: (now := diagnosis()).keys() >= topics and now)
+    assert "dags/broken.py does not import: ZeroDivisionError" in found["import error"]
+    assert "rehearse airflow dags unpause asleep" in found["paused"]
+    assert "pooled.t waits for the pool closed, which is full" in found["pool"]
+    assert "waits.wait waits for skips.t, which was skipped" in found["skipped run"]
+    assert diagnosis("unzip_images").keys().isdisjoint(topics)
+    assert project.rehearse("doctor", "asleep").code == 1
+
+    next(
+        p for p in processes(project) if "scheduler" in p.cmdline() and "-I" not in p.cmdline()
+    ).kill()
+    assert "rehearse logs scheduler" in wait_until(lambda: diagnosis().get("scheduler"))
+
+
 def test_an_unusable_log_folder_is_named_at_once(project):
     (logs := project.root / ".rehearse/standalone/offline/logs").parent.mkdir(parents=True)
     logs.symlink_to("/proc")  # which not even root can write to

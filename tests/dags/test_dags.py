@@ -1,28 +1,38 @@
-import pytest
-from airflow.models import DagBag, Variable
+import io
+import zipfile
+
+JPEG = b"\xff\xd8\xff\xe0" + bytes(100)
 
 
-@pytest.fixture(scope="module")
-def bag():
-    return DagBag()
+def archive(*names):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as zipped:
+        for name in names:
+            zipped.writestr(name, JPEG)
+    return buffer.getvalue()
 
 
-def test_every_file_imports(bag):
-    assert bag.import_errors == {}
-    assert bag.dags
-
-
-def test_every_example_has_a_readme_and_no_schedule(bag):
-    for dag in bag.dags.values():
+def test_every_example_has_a_readme_and_no_schedule(dags):
+    assert dags
+    for dag in dags.values():
         assert dag.doc_md.startswith("# ")
         assert not dag.timetable.can_be_scheduled
 
 
-def test_unzip_images_runs_its_steps_in_order(bag):
-    order = [task.task_id for task in bag.dags["unzip_images"].topological_sort()]
+def test_unzip_images_runs_its_steps_in_order(dags):
+    order = [task.task_id for task in dags["unzip_images"].topological_sort()]
     assert order == ["find", "unzip", "rename", "list"]
 
 
-def test_the_variables_behind_its_parameters_are_declared():
-    assert Variable.get("unzip_source").startswith("gs://")
-    assert Variable.get("unzip_destination").startswith("gs://")
+def test_the_sample_archives_are_unzipped_and_renamed(storage, run_dag):
+    assert run_dag("unzip_images").state == "success"
+    assert storage.bucket("images").blob("flowers/tulip.png").exists()
+
+
+def test_a_truncated_archive_fails_alone(bucket, run_dag):
+    bucket.blob("in/good.zip").upload_from_string(archive("a.jpg"))
+    bucket.blob("in/cut.zip").upload_from_string(archive("b.jpg")[:-30])
+    places = {"source": f"gs://{bucket.name}/in", "destination": f"gs://{bucket.name}/out"}
+    run = run_dag("unzip_images", conf=places)
+    assert run.state == "failed"
+    assert [blob.name for blob in bucket.list_blobs(match_glob="**.jpg")] == ["out/good/a.jpg"]
+    assert "cut.zip" in run.task("list").cause

@@ -50,6 +50,17 @@ class Result:
     def task(self, name):
         return next(task for task in self.json["tasks"] if task["task"] == name)
 
+    @property
+    def findings(self):
+        return {(f["code"], f["path"], f["line"]) for f in self.json["findings"]}
+
+    def finding(self, code, path=None):
+        found = [
+            f for f in self.json["findings"] if f["code"] == code and path in (None, f["path"])
+        ]
+        assert found, self.stdout
+        return f"{found[0]['message']} {found[0]['fix']}"
+
     def log(self, name):
         return Path(self.task(name)["log"]).read_text()
 
@@ -104,6 +115,35 @@ class Project:
 
     def run(self, dag_id="example", *arguments):
         return self.rehearse("run", dag_id, "--json", *arguments)
+
+    def check(self, *arguments):
+        return self.rehearse("check", "--json", *arguments)
+
+    def marked(self):
+        """The findings that the project's files expect, each by a comment `# <- code`."""
+        return {
+            (code, str(file.relative_to(self.root)), number)
+            for file in self.root.rglob("[!.]*.*")
+            if file.is_file() and not {".git", ".rehearse"} & set(file.parts)
+            for number, line in enumerate(file.read_text(errors="replace").split("\n"), start=1)
+            for code in line.partition("# <- ")[2].split()
+        }
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        command = ["git", *identity, *arguments]
+        return subprocess.check_output(command, cwd=self.root, text=True).strip()
+
+    def commit(self):
+        self.git("init", "-q")
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "Change")
+        return self.git("rev-parse", "HEAD")
+
+    def on_composer_3(self):
+        """The same packages under a Composer 3 image's name."""
+        pins = self.root / "requirements-composer.txt"
+        pins.write_text("# composer-3-airflow-2.10.5-build.36\n" + pins.read_text())
 
     def succeeds(self, dag_id="example", *arguments):
         run = self.run(dag_id, *arguments)

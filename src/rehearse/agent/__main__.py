@@ -1,29 +1,25 @@
-"""Reads one order from standard input and carries it out."""
+"""Reads the secrets to mask from standard input, and then carries out one order after another."""
 
-import json
+import gc
 import os
-import sys
 from pathlib import Path
 
+from .inbox import Inbox
 from .masking import Masker
-from .order import AbandonedError, Order, RejectedError
 from .reporter import Reporter
 
 
-def main(logs: Path) -> None:
-    order = Order(**json.load(sys.stdin))
-    mask = Masker(order.values.pop("secrets"))
-    reporter = Reporter(Path(os.environ["DAGS_FOLDER"]).parent, order.sources, mask)
+def main() -> None:
+    gc.disable()  # imports make few cycles, and looking for them takes a quarter of the time
+    inbox = Inbox()
+    mask = Masker(inbox.take() or ())
+    reporter = Reporter(Path(os.environ["DAGS_FOLDER"]).parent, mask)
     mask.cover_standard_streams()
 
-    from .rehearsal import rehearse  # Airflow prints as it loads, so the reporter comes first
+    from .server import serve  # Airflow prints as it loads, so the reporter comes first
 
-    try:
-        reporter.send("end", state=rehearse(order, reporter, logs))
-    except RejectedError as error:
-        reporter.send("rejected", reason=mask(str(error)))
-    except AbandonedError:
-        reporter.send("end", state="failed")
+    serve(inbox, reporter)
+    os._exit(0)  # tearing down Airflow's modules takes a second
 
 
-main(Path(sys.argv[1]))
+main()

@@ -1,10 +1,10 @@
 """Drives DAG runs to their end. Airflow decides what is ready; this starts it, side by side."""
 
 import hashlib
-import multiprocessing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from fnmatch import fnmatchcase
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -14,7 +14,8 @@ from airflow.models import DagRun, Pool
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
-from .order import AbandonedError
+from .forks import fork
+from .order import AbandonedError, RunOrder
 from .reporter import Reporter
 from .slots import Slots
 from .versions import AIRFLOW
@@ -24,6 +25,9 @@ RETRY_WAIT = timedelta(seconds=1)
 
 _TICK_SECONDS = 0.2
 _UNREPORTED = {None, "scheduled", "queued"}
+_UNDER_WAY = {"queued", "running"}
+_WELL = {"success", "skipped", "removed"}
+_FAILED = {"failed", "upstream_failed"}
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,16 @@ class _Child:
 
 
 class Scheduler:
-    def __init__(
-        self, dags: Mapping[str, Any], reporter: Reporter, logs: Path, parallelism: int
-    ) -> None:
+    def __init__(self, dags: Mapping[str, Any], reporter: Reporter, order: RunOrder) -> None:
         self._dags = dags
         self._reporter = reporter
-        self._logs = logs
+        self._order = order
         self._children: dict[Key, _Child] = {}
         self._reported: dict[Key, tuple[str, int]] = {}
         self._run_labels: dict[tuple[str, str], str] = {}
         with create_session() as session:
             pools = {pool.pool: pool.slots for pool in session.scalars(select(Pool))}
-        self._slots = Slots(pools, parallelism)
+        self._slots = Slots(pools, order.parallelism)
 
     def run(self) -> str:
         """Succeeds only if the run, and every run that it triggers, does."""
@@ -62,22 +64,49 @@ class Scheduler:
 
     def _advance(self) -> tuple[set[str], list[Any]]:
         with create_session() as session:
-            runs = session.scalars(select(DagRun).order_by(DagRun.id)).all()
+            runs = [
+                run
+                for run in session.scalars(select(DagRun).order_by(DagRun.id))
+                if run.state in _UNDER_WAY or (run.dag_id, run.run_id) in self._run_labels
+            ]
             for run in runs:
                 if (run.dag_id, run.run_id) not in self._run_labels:
                     self._admit(run, session)
-                if run.state in {"queued", "running"}:
+                if run.state in _UNDER_WAY:
                     self._schedule(run, session)
                 session.commit()
             session.expire_all()
-            instances = [ti for run in runs for ti in run.get_task_instances(session=session)]
-            return {str(run.state) for run in runs}, instances
+            instances = {run: self._instances(run, session) for run in runs}
+            states = {self._state(run, instances[run]) for run in runs}
+            return states, [ti for run in runs for ti in instances[run]]
+
+    def _instances(self, run: Any, session: Any) -> list[Any]:
+        return [ti for ti in run.get_task_instances(session=session) if self._is_wanted(ti)]
+
+    def _is_narrowed(self, of_run: Any) -> bool:
+        """Whether only one task of this run is wanted. What it triggers runs whole."""
+        return bool(self._order.task) and not self._run_labels[of_run.dag_id, of_run.run_id]
+
+    def _is_wanted(self, ti: Any) -> bool:
+        return not self._is_narrowed(ti) or ti.task_id == self._order.task
+
+    def _is_left_out(self, ti: Any) -> bool:
+        names = (ti.task_id, f"{ti.dag_id}.{ti.task_id}")
+        return any(fnmatchcase(name, glob) for name in names for glob in self._order.skip)
+
+    def _state(self, run: Any, instances: list[Any]) -> str:
+        if not self._is_narrowed(run):
+            return str(run.state)
+        states = {ti.state for ti in instances}
+        if states <= _WELL:
+            return "success"
+        return "running" if states - _WELL - _FAILED and run.state in _UNDER_WAY else "failed"
 
     def _admit(self, run: Any, session: Any) -> None:
         earlier = sum(dag_id == run.dag_id for dag_id, _ in self._run_labels)
         label = f"{run.dag_id}#{earlier + 1}." if earlier else f"{run.dag_id}."
         self._run_labels[run.dag_id, run.run_id] = label if self._run_labels else ""
-        instances = run.get_task_instances(session=session)
+        instances = [ti for ti in self._instances(run, session) if not self._is_left_out(ti)]
         reasons = {self._slots.why_never(ti, self._job(ti).task) for ti in instances}
         if run.logical_date and run.logical_date > datetime.now(UTC):
             reasons.add(f"{run.dag_id} was triggered for the future, so a scheduler would wait.")
@@ -99,7 +128,10 @@ class Scheduler:
             if ti not in ready and now - (ti.end_date or now) >= RETRY_WAIT:
                 ti.task = run.dag.get_task(ti.task_id)
                 ready.append(ti)
-        run.schedule_tis([ti for ti in ready if Key.of(ti) not in self._children], session=session)
+        ready = [ti for ti in ready if self._is_wanted(ti) and Key.of(ti) not in self._children]
+        for ti in filter(self._is_left_out, ready):
+            ti.set_state("success", session=session)  # so that what follows it runs
+        run.schedule_tis([ti for ti in ready if not self._is_left_out(ti)], session=session)
 
     def _abandon(self, *reasons: str) -> None:
         for reason in reasons:
@@ -121,10 +153,7 @@ class Scheduler:
 
     def _fork(self, work: Callable[[Job], None], ti: Any) -> None:
         job = self._job(ti)
-        AIRFLOW.release_connections()
-        process = multiprocessing.get_context("fork").Process(target=work, args=[job])
-        process.start()
-        self._children[job.key] = _Child(process, job, holds_slot=work is run_task)
+        self._children[job.key] = _Child(fork(work, job), job, holds_slot=work is run_task)
 
     def _reap(self) -> None:
         for key, child in list(self._children.items()):
@@ -147,6 +176,11 @@ class Scheduler:
             job = self._job(ti)
             self._reported[job.key] = (state, ti.try_number)
             self._reporter.mask.scrub(job.log)
+            if state == "success" and self._is_left_out(ti):
+                state = "not_run"
+            elif state == "success" and self._order.return_values:
+                with create_session() as session:
+                    self._reporter.send("value", task=job.name, value=AIRFLOW.returned(ti, session))
             self._reporter.send(
                 "state",
                 task=job.name,
@@ -159,7 +193,7 @@ class Scheduler:
     def _job(self, ti: Any) -> Job:
         index = f"[{ti.map_index}]" if ti.map_index >= 0 else ""
         name = f"{self._run_labels[ti.dag_id, ti.run_id]}{ti.task_id}{index}"
-        log = self._logs / f"{_shortened(name)}.{ti.try_number}.log"
+        log = Path(self._order.logs, f"{_shortened(name)}.{ti.try_number}.log")
         return Job(
             Key.of(ti), name, self._dags[ti.dag_id].get_task(ti.task_id), log, self._reporter
         )

@@ -37,3 +37,10 @@ def _connection(conn_id: str, given: str | dict[str, Any]) -> Any:
         ) from None
     connection.description = "\n".join(filter(None, [connection.description, _OURS]))
     return connection
+
+
+def forget_values() -> None:
+    """For the database of an earlier run, whose key is gone."""
+    with create_session() as session:
+        for table in (Variable, Connection):
+            session.query(table).delete(synchronize_session=False)

@@ -9,21 +9,24 @@ from .order import RejectedError, saved_values
 
 
 def main(arguments: list[str]) -> int:
-    values = saved_values()
-    Masker(values.pop("secrets")).cover_standard_streams()
+    saved = saved_values()
+    Masker(saved["secrets"]).cover_standard_streams()
 
     import pytest
+    from airflow import settings
 
+    from .fixtures import SEEDED, copy_database
     from .seed import seed
     from .versions import AIRFLOW
 
     try:
-        seed(**values)
+        seed(**saved["values"])
     except RejectedError as error:
         print(error, file=sys.stderr)
         return 2
     AIRFLOW.empty_bag(Path(os.environ["DAGS_FOLDER"]))  # puts the folder on Airflow 3's path
-    return int(pytest.main(arguments))
+    copy_database(settings.engine.url.database, SEEDED)
+    return int(pytest.main(["-p", f"{__package__}.fixtures", *arguments]))
 
 
 if __name__ == "__main__":

@@ -1,24 +1,37 @@
 """`rehearse run`"""
 
 import json as json_text
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rehearse.cli.options import CloudFlag, DockerFlag, JsonFlag, open_project
-from rehearse.cli.terminal import err, out, show_json
-from rehearse.errors import UsageError
+from rehearse.cli.terminal import WAITING, err, list_saved, out, plain, show_error, show_json
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project import Project
+
+if TYPE_CHECKING:
+    from rehearse.runtime.run import RunRequest
 
 
 def run(
     dag: Annotated[str, typer.Argument(help="The DAG's id.")],
     conf: Annotated[
-        str, typer.Option(metavar="JSON", help="The run's configuration and parameters.")
-    ] = "{}",
+        str | None, typer.Option(metavar="JSON", help="The run's configuration and parameters.")
+    ] = None,
     date: Annotated[
         str | None, typer.Option(help="The logical date, in UTC unless it says. Default: now.")
     ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Run only this task, with the XComs of the latest run.")
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Leave these tasks out, and run what follows them."),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Run again on each save.")] = False,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Print each task's log when it ends.")
     ] = False,
@@ -30,12 +43,44 @@ def run(
     from rehearse.cli.run_view import RunView, show_outcome
     from rehearse.runtime.run import RunRequest, run_dag
 
-    request = RunRequest(dag, _conf(conf), _date(date) if date else None, docker)
+    request = RunRequest(
+        dag_id=dag,
+        conf=None if conf is None else _conf(conf),
+        date=_date(date) if date else None,
+        docker=docker,
+        task=task,
+        skip=skip or (),
+    )
     project = open_project(cloud=cloud)
+    if watch:
+        _watch(project, request, verbose=verbose, json=json)
     with RunView(err if json else out, verbose=verbose) as view:
         outcome = run_dag(project, request, view)
     (show_json if json else show_outcome)(outcome)
     raise typer.Exit(0 if outcome.state == "success" else 1)
+
+
+def _watch(project: Project, request: "RunRequest", *, verbose: bool, json: bool) -> None:
+    from rehearse.cli.run_view import RunView, show_outcome
+    from rehearse.runtime.watch import Saved, watch_dag
+
+    console = err if json else out
+    with (
+        RunView(console, verbose=verbose) as view,
+        closing(watch_dag(project, request, view)) as results,
+    ):
+        for result in results:
+            view.clear()
+            if isinstance(result, Saved):
+                console.print(plain(f"\n{list_saved(result.files)}", "bold"))
+                continue
+            if isinstance(result, RehearseError):
+                show_error(str(result))
+            elif json:
+                show_json(result, indent=None)
+            else:
+                show_outcome(result)
+            console.print(plain(WAITING, "dim"))
 
 
 def _conf(text: str) -> dict[str, Any]:

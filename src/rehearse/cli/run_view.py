@@ -47,9 +47,13 @@ class RunView:
             case Message():
                 self._console.print(plain(indent(event.text, "    ")))
 
+    def clear(self) -> None:
+        for key in list(self._bar_of):
+            self._end(key)
+
     def _show_state(self, event: TaskState) -> None:
         name = event.task + (f" (try {event.attempt})" if event.attempt > 1 else "")
-        line = f"{event.state:<17} {name}"
+        line = f"{event.state.replace('not_run', 'not run'):<17} {name}"
         if event.state == "running":
             self._begin(event.task, line)
             return
@@ -86,6 +90,8 @@ def show_outcome(outcome: Outcome) -> None:
         out.print(plain(f"\n{refusal.message}", "yellow"))
     if outcome.advice:
         out.print(plain(f"\n{outcome.advice}", "yellow"))
+    if outcome.not_run:
+        out.print(plain(f"\nNot run, because of --skip: {', '.join(outcome.not_run)}", "yellow"))
     verb = "succeeded" if outcome.state == "success" else "failed"
     out.print(
         plain(f"\n{outcome.dag_id} {verb} in {outcome.seconds:.1f} s.", _STYLES[outcome.state]),

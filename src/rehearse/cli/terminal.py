@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from rich.text import Text
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+WAITING = "Waiting for a save. Ctrl-C ends this."
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -30,15 +32,24 @@ def nearby(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def list_saved(files: Sequence[Path]) -> str:
+    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
+    return f"Saved: {', '.join(str(nearby(file)) for file in files[:3])}{more}"
+
+
 def show_error(message: str) -> None:
     err.print(plain(message, "red"))
 
 
-def show_json(result: object) -> None:
+def show_json(result: object, indent: int | None = 2) -> None:
     def encode(value: Any) -> object:
         return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
 
-    print(json.dumps(result, default=encode, indent=2))
+    print(json.dumps(result, default=encode, indent=indent), flush=True)
 
 
 def progress_bars(console: Console) -> Progress:

@@ -1,10 +1,12 @@
 """Starts the gateway and whatever stands behind it."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+
+from aiohttp import web
 
 from rehearse.cloud.gateway.authority import Authority
 from rehearse.cloud.gateway.google import GoogleFront
@@ -18,7 +20,7 @@ from rehearse.cloud.notices import Mail, Notify, Refusal
 from rehearse.cloud.relay import Relay
 from rehearse.cloud.serving import Handler, serve
 from rehearse.cloud.storage.api import StorageApi
-from rehearse.cloud.storage.service import StorageSite
+from rehearse.cloud.storage.service import DisposableStorage, StorageSite
 from rehearse.cloud.wiring import LOOPBACK, Wiring
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
@@ -35,6 +37,10 @@ class Placement:
     storage_port: int = 0
     storage_elsewhere: str | None = None
     metadata_elsewhere: str | None = None
+    scratch: Path | None = None
+    """With this, the stand-ins keep their data here, not with the developer's, and can be reset."""
+
+    on_reset: Callable[[], None] = lambda: None
 
 
 def tokens_for(project: Project) -> Tokens:
@@ -71,8 +77,14 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
             metadata_address = f"{LOOPBACK}:{await served(metadata)}"
 
         storage: Handler | None
+        reset_address = None
         if project.account:
             storage, storage_address = None, None
+        elif place.scratch:
+            site = replace(StorageSite.of(project), folder=place.scratch / "storage")
+            storage = disposable = stack.enter_context(closing(DisposableStorage(site)))
+            storage_address = f"{LOOPBACK}:{await served(storage)}"
+            reset_address = f"{LOOPBACK}:{await served(_reset(disposable.close, place.on_reset))}"
         elif storage_address := place.storage_elsewhere:
             storage = Relay(storage_address)
         else:
@@ -90,4 +102,14 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
             metadata=metadata_address,
             storage=storage_address,
             trust_bundle=place.trust_bundle,
+            reset=reset_address,
         )
+
+
+def _reset(*steps: Callable[[], None]) -> Handler:
+    async def handle(request: web.BaseRequest) -> web.Response:
+        for step in steps if request.method == "POST" else ():
+            step()
+        return web.Response()
+
+    return handle

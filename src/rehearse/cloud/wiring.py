@@ -33,6 +33,9 @@ class Wiring:
     subnet: str = ""
     """The cluster's own network, which tasks reach without the gateway."""
 
+    reset: str | None = None
+    """Where a POST puts disposable stand-ins back as they began."""
+
     def seen_as(self, host: str) -> "Wiring":
         """The same stand-ins, from where this machine's loopback goes by another name."""
         return replace(
@@ -40,6 +43,7 @@ class Wiring:
             gateway=self.gateway.replace(LOOPBACK, host),
             metadata=self.metadata.replace(LOOPBACK, host),
             storage=self.storage and self.storage.replace(LOOPBACK, host),
+            reset=self.reset and self.reset.replace(LOOPBACK, host),
         )
 
     @property
@@ -47,6 +51,7 @@ class Wiring:
         own = {address.rpartition(":")[0] for address in (self.gateway, self.metadata)}
         return {
             **({"STORAGE_EMULATOR_HOST": f"http://{self.storage}"} if self.storage else {}),
+            **({"REHEARSE_RESET": self.reset} if self.reset else {}),
             "REHEARSE_GATEWAY": self.gateway,
             "REHEARSE_MAIL_PORTS": ",".join(map(str, sorted(MAIL_PORTS))),
             "REHEARSE_SUBNET": self.subnet,

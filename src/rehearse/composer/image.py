@@ -33,6 +33,10 @@ class Image:
         return cls(found[0], found["composer"], found["airflow"]) if found else None
 
     @property
+    def generation(self) -> int:
+        return int(self.composer_version.partition(".")[0])
+
+    @property
     def airflow_major(self) -> int:
         return int(self.airflow_version.partition(".")[0])
 

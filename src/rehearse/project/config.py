@@ -20,7 +20,6 @@ from pydantic import (
     model_validator,
 )
 
-from rehearse.composer.environment import variable_refusal
 from rehearse.composer.names import is_bucket_name
 from rehearse.errors import UsageError, did_you_mean
 from rehearse.project.text import read_text
@@ -121,6 +120,10 @@ class Folders(Table):
     data: Sources | None = None
     exclude: Patterns = ()
 
+    @property
+    def sources(self) -> list[Source]:
+        return [source for named in (self.dags, self.plugins, self.data) for source in named or ()]
+
 
 class Packages(Table):
     composer: Subfolder = "requirements-composer.txt"
@@ -147,7 +150,7 @@ UriOrConnection = Annotated[
 class Values(Table):
     """What Airflow and its tasks are given. An overlay replaces the shared values key by key."""
 
-    env: dict[Annotated[str, _checked(variable_refusal)], Text] = {}
+    env: dict[str, Text] = {}
     variables: dict[str, JsonValue] = {}
     connections: dict[str, UriOrConnection] = {}
     pools: dict[str, Annotated[int, Field(ge=-1, strict=True)]] = {}
@@ -170,6 +173,12 @@ class Cloud(Values):
     bucket: BucketName | None = None
 
 
+class Check(Table):
+    ignore: tuple[str, ...] = ()
+    other_dags: tuple[str, ...] = ()
+    keep_warm: Annotated[float, Field(ge=0, le=24 * 60)] = 15
+
+
 class Config(Values):
     format: int = FORMAT
     overrides: Subfolder | None = None
@@ -178,7 +187,14 @@ class Config(Values):
     packages: Packages = Packages()
     local: Local = Local()
     cloud: Cloud = Cloud()
+    check: Check = Check()
     environments: dict[str, Values] = {}
+
+    @property
+    def layers(self) -> dict[str, Values]:
+        """Every table of values, by the start of its keys in the file."""
+        environments = {f"environments.{name}.": v for name, v in self.environments.items()}
+        return {"": self, "local.": self.local, "cloud.": self.cloud, **environments}
 
     @classmethod
     def read(cls, path: Path) -> Self:

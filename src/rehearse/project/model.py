@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from packaging.requirements import Requirement
 
-from rehearse.composer.environment import Identity
+from rehearse.composer.environment import Identity, variable_refusal
 from rehearse.composer.image import PackageList
 from rehearse.errors import UsageError
 from rehearse.project.config import FILE_NAME, Config
@@ -28,6 +28,10 @@ class Project:
 
     def validate(self) -> None:
         """Reads every part now."""
+        for prefix, layer in self.config.layers.items():
+            for name in layer.env:
+                if reason := variable_refusal(name):
+                    raise UsageError(f"{FILE_NAME}  {prefix}env: {name} {reason}.")
         _ = self.extras, self.overrides, self.files, self.values, self.identity
 
     @cached_property
@@ -36,18 +40,43 @@ class Project:
 
     @cached_property
     def extras(self) -> tuple[Requirement, ...]:
-        named = self.config.packages.extra
-        path = self.root / (named or "requirements.txt")
-        return read_extras(path, self.packages) if named or path.exists() else ()
+        path = self.root / self.extras_file
+        return (
+            read_extras(path, self.packages) if self.config.packages.extra or path.exists() else ()
+        )
+
+    @property
+    def extras_file(self) -> str:
+        return self.config.packages.extra or "requirements.txt"
+
+    @property
+    def overrides_file(self) -> str:
+        return self.config.overrides or "airflow_overrides.cfg"
+
+    @property
+    def settings_files(self) -> list[Path]:
+        """All that is read besides the mapped files. Some may not exist."""
+        named = (self.config.packages.composer, self.extras_file, self.overrides_file)
+        return [self.root / name for name in (FILE_NAME, ".env", *named)]
 
     @cached_property
     def overrides(self) -> Options:
-        path = self.root / (self.config.overrides or "airflow_overrides.cfg")
+        path = self.root / self.overrides_file
         return read_overrides(path) if self.config.overrides or path.exists() else {}
 
     @cached_property
     def files(self) -> dict[PurePosixPath, Path]:
         return map_files(self.root, self.config.folders)
+
+    @cached_property
+    def code(self) -> dict[str, Path]:
+        """The files of `dags` and `plugins`."""
+        return {str(name): file for name, file in self.files.items() if name.parts[0] != "data"}
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The same, each by its path in the repository."""
+        return {name: str(file).removeprefix(f"{self.root}/") for name, file in self.code.items()}
 
     @cached_property
     def values(self) -> LocalValues:

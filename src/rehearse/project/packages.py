@@ -12,6 +12,10 @@ from rehearse.errors import UsageError
 from rehearse.project.text import read_text
 
 
+class RequirementsError(UsageError):
+    """Composer could not install the team's requirements."""
+
+
 def read_package_list(path: Path) -> PackageList:
     text = read_text(path)
     image = Image.named_in(text.lstrip().partition("\n")[0])
@@ -52,7 +56,7 @@ def read_extras(path: Path, packages: PackageList) -> tuple[Requirement, ...]:
     for where, requirement in _requirements(path.name, read_text(path)):
         is_airflow = canonicalize_name(requirement.name) in AIRFLOW_PACKAGES
         if is_airflow and not requirement.specifier.contains(airflow):
-            raise UsageError(
+            raise RequirementsError(
                 f"{where}  {requirement} would change Airflow, which Composer keeps at {airflow}.\n"
                 "Remove the line. Another Airflow needs another image's package list."
             )
@@ -70,7 +74,7 @@ def _requirements(file_name: str, text: str) -> Iterator[tuple[str, Requirement]
             requirement = None
         if requirement is None or requirement.url:
             # The line is not repeated: an index address may hold a password.
-            raise UsageError(
+            raise RequirementsError(
                 f"{file_name}:{number}  Composer takes only a package name with optional extras "
                 "and versions, such as scipy>=1.11.\nCorrect the line, or remove it if it is a "
                 "pip option, a path or an address."

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from dotenv.parser import parse_stream
 
+from rehearse.composer.environment import variable_refusal
 from rehearse.errors import UsageError, did_you_mean
 from rehearse.project.config import FILE_NAME, Config, Connection
 from rehearse.project.text import read_text
@@ -57,7 +58,7 @@ def local_values(root: Path, config: Config, *, cloud: bool) -> LocalValues:
         return secrets.fill(merged, name)
 
     return LocalValues(
-        env=table("env"),
+        env={name: value for name, value in table("env").items() if not variable_refusal(name)},
         variables={key: _as_text(value) for key, value in table("variables").items()},
         connections={key: _arguments(key, value) for key, value in table("connections").items()},
         pools=table("pools"),

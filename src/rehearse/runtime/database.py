@@ -23,7 +23,23 @@ def create_database(runtime: Runtime, workspace: Workspace, announce: Announce) 
         with FileLock(template.with_suffix(".lock")):
             if not template.exists():
                 _migrate(runtime, workspace, template)
+    _remove(workspace.database)
     shutil.copyfile(template, workspace.database)
+
+
+def copy_database(source: Workspace, target: Workspace) -> None:
+    if source != target:
+        _remove(target.database)
+        with (
+            closing(sqlite3.connect(source.database)) as old,
+            closing(sqlite3.connect(target.database)) as new,
+        ):
+            old.backup(new)
+
+
+def _remove(database: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{database}{suffix}").unlink(missing_ok=True)
 
 
 def _migrate(runtime: Runtime, workspace: Workspace, template: Path) -> None:

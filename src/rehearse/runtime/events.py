@@ -84,6 +84,16 @@ class End:
     state: str
 
 
+@dataclass(frozen=True)
+class Done:
+    """The agent is ready for another order."""
+
+    event: Literal["done"]
+    code: int
+    held: tuple[str, ...]
+    """The project's files that the agent itself has imported, and so cannot see change."""
+
+
 AgentEvent = TaskState | Progress | Message | Failure | Caution | Rejection | End
 Event = AgentEvent | Step | Refusal | Mail
 

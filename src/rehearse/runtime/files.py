@@ -1,6 +1,7 @@
 """Writes files that another process may be reading."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -31,6 +32,11 @@ def write_json(path: Path, value: object, mode: int = PRIVATE) -> None:
         draft.write_text(json.dumps(value))
 
 
+def stamp(status: os.stat_result) -> list[int]:
+    """Changes with a file's content, even if a tool keeps its size and its time."""
+    return [status.st_size, status.st_mtime_ns, status.st_mode, status.st_ctime_ns]
+
+
 def mirror(files: Mapping[PurePosixPath, Path], folder: Path, record: Path) -> list[PurePosixPath]:
     """Copies what has changed and removes what has gone, and returns the names of both.
 
@@ -39,7 +45,7 @@ def mirror(files: Mapping[PurePosixPath, Path], folder: Path, record: Path) -> l
     with FileLock(record.with_suffix(".lock")):
         before = json.loads(record.read_text()) if record.exists() else {}
         statuses = {str(name): source.stat() for name, source in files.items()}
-        now = {name: [s.st_size, s.st_mtime_ns, s.st_mode] for name, s in statuses.items()}
+        now = {name: stamp(status) for name, status in statuses.items()}
         gone = before.keys() - now.keys()
         fresh = [n for n in now if now[n] != before.get(n) or not (folder / n).exists()]
         for name in gone:
@@ -58,4 +64,5 @@ def _remove(folder: Path, name: PurePosixPath) -> None:
     (folder / name).unlink(missing_ok=True)
     with suppress(OSError):
         for parent in name.parents[:-2]:
+            shutil.rmtree(folder / parent / "__pycache__", ignore_errors=True)
             (folder / parent).rmdir()

@@ -43,6 +43,10 @@ class Outcome:
             self.tasks.append(self._by_name[name])
         return self._by_name[name]
 
+    @property
+    def not_run(self) -> list[str]:
+        return [task.task for task in self.tasks if task.state == "not_run"]
+
     def blames(self, text: str) -> bool:
         """Whether the text is in the cause of a failure, or at the end of a failed task's log."""
         failed = [task for task in self.tasks if task.state == "failed"]

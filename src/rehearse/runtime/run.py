@@ -1,94 +1,150 @@
 """Runs one DAG in Composer's packages, against the stand-ins."""
 
-import json
-import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from rehearse.composer.environment import GCS_FOLDER
-from rehearse.errors import RehearseError, UsageError
 from rehearse.project import Project
-from rehearse.runtime.events import AGENT_EVENT, AgentEvent, Event, Rejection, Step
+from rehearse.runtime.database import copy_database, create_database
+from rehearse.runtime.earlier import RunRecord, forget, latest_run, remember
+from rehearse.runtime.events import AGENT_EVENT, Event, Step, TaskState
+from rehearse.runtime.imports import libraries
 from rehearse.runtime.outcome import Outcome
+from rehearse.runtime.session import open_session
 from rehearse.runtime.settings import database_values
-from rehearse.runtime.stage import Stage, set_stage
-from rehearse.runtime.supervisor import supervised
+from rehearse.runtime.stage import set_stage
+from rehearse.runtime.workspace import copy_data
+
+Listener = Callable[[Event], None]
+"""Hears each event as it happens, one at a time."""
 
 
 @dataclass(frozen=True)
 class RunRequest:
     dag_id: str
-    conf: Mapping[str, Any] = field(default_factory=dict)
+    conf: Mapping[str, Any] | None = None
     date: datetime | None = None
     docker: bool | None = None
-    parallelism: int = max(8, os.cpu_count() or 0)
+    task: str | None = None
+    skip: Sequence[str] = ()
 
 
-def run_dag(project: Project, request: RunRequest, listener: Callable[[Event], None]) -> Outcome:
-    """`listener` hears each event as it happens, one at a time."""
-    started = time.monotonic()
-    outcome = Outcome(request.dag_id)
-    one_at_a_time = threading.Lock()
-
-    def hear(event: Event) -> None:
-        with one_at_a_time:
-            outcome.record(event)
-            listener(event)
-
-    with set_stage(project, request.docker, lambda step: hear(Step(step)), hear) as stage:
-        outcome.logs = stage.workspace.logs
-        hear(Step("Starting Airflow"))
-        for event in _agent(stage, _order(project, request)):
-            hear(event)
-    if not stage.variables["DAGS_FOLDER"].startswith(GCS_FOLDER) and outcome.blames(GCS_FOLDER):
-        outcome.advice = f"{GCS_FOLDER} exists only in the image. Run this again with --docker."
-    outcome.seconds = time.monotonic() - started
-    return outcome
+def run_dag(project: Project, request: RunRequest, listener: Listener) -> Outcome:
+    with Runner(request, listener, stays=False).open() as runner:
+        return runner.run(project)
 
 
-def _order(project: Project, request: RunRequest) -> dict[str, Any]:
-    """What the agent is to do. It goes through a pipe, since it holds secrets."""
-    return {
-        "dag_id": request.dag_id,
-        "conf": request.conf,
-        "date": request.date and request.date.isoformat(),
-        "parallelism": request.parallelism,
-        "values": database_values(project),
-        "sources": {
-            str(name): str(source.relative_to(project.root))
-            for name, source in project.files.items()
-            if name.parts[0] != "data"
-        },
-    }
+class Runner:
+    """Starts Airflow for its first run, and keeps it for the next until it is closed."""
 
+    def __init__(self, request: RunRequest, listener: Listener, *, stays: bool) -> None:
+        self._request = request
+        self._listener = listener
+        self._stays = stays
+        self._one_at_a_time = threading.Lock()
+        self._outcome = Outcome(request.dag_id)
+        self._started = ExitStack()
+        self._runs = 0
 
-def _agent(stage: Stage, order: Mapping[str, Any]) -> Iterator[AgentEvent]:
-    workspace = stage.workspace
-    log = workspace.logs / "airflow.log"
-    arguments = ["-P", "-u", "-m", "rehearse_agent", str(workspace.logs)]
-    with (
-        log.open("ab") as noise,
-        stage.runtime.python(arguments, stage.variables, workspace, workspace.home) as launch,
-        supervised(launch, stderr=noise) as agent,
-    ):
-        assert agent.stdin
-        assert agent.stdout
-        with suppress(BrokenPipeError), agent.stdin:
-            json.dump(order, agent.stdin)
-        for line in agent.stdout:
-            event = AGENT_EVENT.validate_json(line)
-            if isinstance(event, Rejection):
-                raise UsageError(event.reason)
-            yield event
-            if event.event == "end":
-                return
-        code = agent.wait()
-    last_words = "\n".join(log.read_text(errors="replace").splitlines()[-15:])
-    raise RehearseError(
-        f"Airflow stopped unexpectedly, with exit code {code}:\n\n{last_words}\n\nSee {log}"
-    )
+    @contextmanager
+    def open(self) -> Iterator["Runner"]:
+        with self._started:
+            yield self
+
+    def close(self) -> None:
+        self._runs = 0
+        self._started.close()
+
+    def stop(self) -> None:
+        if self._runs:
+            self._session.stop()
+
+    @property
+    def held(self) -> Sequence[str]:
+        return self._session.held if self._runs else ()
+
+    def run(self, project: Project) -> Outcome:
+        started = time.monotonic()
+        self._outcome = outcome = Outcome(self._request.dag_id)
+        project.validate()
+        (self._refresh if self._runs else self._start)(project)
+        self._runs += 1
+        workspace = self._stage.workspace
+        outcome.logs = workspace.logs / str(self._runs) if self._stays else workspace.logs
+        outcome.logs.mkdir(exist_ok=True)
+        record = self._prepare_database(project)
+        for line in self._session.ask(self._order(project, record, outcome.logs)):
+            if (
+                isinstance(event := AGENT_EVENT.validate_json(line), TaskState)
+                and not outcome.tasks
+            ):
+                remember(workspace, record)
+            self._hear(event)
+        in_image = self._stage.variables["DAGS_FOLDER"].startswith(GCS_FOLDER)
+        if not in_image and outcome.blames(GCS_FOLDER):
+            outcome.advice = f"{GCS_FOLDER} exists only in the image. Run this again with --docker."
+        outcome.seconds = time.monotonic() - started
+        return outcome
+
+    def _start(self, project: Project) -> None:
+        self.close()
+        staged = set_stage(project, self._request.docker, self._announce, self._hear)
+        self._stage = self._started.enter_context(staged)
+        self._announce("Starting Airflow")
+        self._session = self._started.enter_context(
+            open_session(self._stage, project.values.hidden)
+        )
+
+    def _refresh(self, project: Project) -> None:
+        self._stage.workspace.copy_code(project.code)
+        copy_data(project)
+
+    def _prepare_database(self, project: Project) -> RunRecord:
+        """An empty one; or for `--task`, that of the latest run that fits the request."""
+        request, workspace = self._request, self._stage.workspace
+        packages = project.packages.image.name
+        wanted = RunRecord(request.dag_id, packages, project.account, request.date, request.conf)
+        if request.task and (found := latest_run(project, wanted)):
+            copy_database(found[0], workspace)
+            return found[1]
+        forget(workspace)
+        create_database(self._stage.runtime, workspace, self._announce)
+        date = request.date or datetime.now(UTC)
+        return RunRecord(request.dag_id, packages, project.account, date, request.conf or {})
+
+    def _order(self, project: Project, record: RunRecord, logs: Path) -> dict[str, Any]:
+        assert record.date
+        return {
+            "kind": "run",
+            "dag_id": record.dag_id,
+            "conf": record.conf,
+            "date": record.date.isoformat(),
+            "task": self._request.task,
+            "skip": list(self._request.skip),
+            "logs": str(logs),
+            "values": database_values(project),
+            "sources": project.sources,
+            "preload": self._libraries(project) if self._stays else None,
+        }
+
+    def _libraries(self, project: Project) -> dict[str, list[str]]:
+        named = self._request.dag_id.encode()
+        python = {name: file for name, file in project.code.items() if name.endswith(".py")}
+        likely = [
+            name for name, file in python.items() if named in name.encode() + file.read_bytes()
+        ]
+        return libraries(python, likely or python, in_functions=True)
+
+    def _announce(self, step: str) -> None:
+        self._hear(Step(step))
+
+    def _hear(self, event: Event) -> None:
+        with self._one_at_a_time:
+            self._outcome.record(event)
+            self._listener(event)

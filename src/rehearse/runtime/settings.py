@@ -14,6 +14,7 @@ from rehearse.composer.environment import (
     DEFAULT_CONNECTIONS,
     builtin_variables,
 )
+from rehearse.composer.options import is_blocked
 from rehearse.project import Project
 from rehearse.project.overrides import Options
 from rehearse.runtime.watchdog import MARK
@@ -96,12 +97,14 @@ def task_variables(
         "HOME": str(layout.home),
         "PYTHONPATH": os.pathsep.join(import_path),
     }
+    image = project.packages.image
+    allowed = {key: value for key, value in project.overrides.items() if not is_blocked(image, key)}
     return {
-        **_as_variables(AIRFLOW_DEFAULTS | project.overrides),
+        **_as_variables(AIRFLOW_DEFAULTS | allowed),
         **airflow_variables(layout),
         **_as_variables(options or {}),
         **project.values.env,
-        **builtin_variables(project.identity, project.packages.image, str(layout.gcs / "dags")),
+        **builtin_variables(project.identity, image, str(layout.gcs / "dags")),
         **ambient,
         "REHEARSE_AMBIENT": ",".join([*ambient, MARK, "REHEARSE_AMBIENT"]),
     }
@@ -113,7 +116,6 @@ def database_values(project: Project) -> dict[str, Any]:
         "variables": values.variables,
         "connections": {**_BUILT_IN_CONNECTIONS, **values.connections},
         "pools": values.pools,
-        "secrets": values.hidden,
     }
 
 

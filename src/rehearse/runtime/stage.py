@@ -1,12 +1,14 @@
-"""Sets up all that one run of Airflow needs, for `run` and for `test`."""
+"""Sets up all that one run of Airflow needs, for `run`, `check` and `test`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 
 from rehearse.cloud.notices import Notify
 from rehearse.cloud.serving import in_background
 from rehearse.cloud.stand_ins import Placement, stand_ins
+from rehearse.cloud.wiring import Wiring
 from rehearse.project import Project
 from rehearse.runtime.choice import runtime_for
 from rehearse.runtime.database import create_database
@@ -21,23 +23,39 @@ class Stage:
     runtime: Runtime
     workspace: Workspace
     variables: dict[str, str]
+    wiring: Wiring
+
+    def reset(self) -> None:
+        """Puts an isolated stage's buckets and data folder back as they began."""
+        with closing(HTTPConnection(str(self.wiring.reset))) as connection:
+            connection.request("POST", "/")
+            connection.getresponse()
 
 
 @contextmanager
 def set_stage(
-    project: Project, docker: bool | None, announce: Announce, notify: Notify
+    project: Project,
+    docker: bool | None,
+    announce: Announce,
+    notify: Notify,
+    *,
+    isolated: bool = False,
 ) -> Iterator[Stage]:
-    """The steps that can wait for minutes come last, so that a mistake shows at once."""
-    project.validate()
-    with new_workspace(project) as workspace:
+    """The steps that can wait for minutes come last, so that a mistake shows at once.
+
+    An isolated stage has buckets and a data folder of its own, as the repository declares them.
+    """
+    with new_workspace(project, isolated=isolated) as workspace:
         place = Placement(
             trust_bundle=workspace.folder / "trusted.pem",
             mail=workspace.folder / "mail",
-            storage_elsewhere=cluster_storage(project.state),
+            storage_elsewhere=None if isolated else cluster_storage(project.state),
+            scratch=workspace.folder if isolated else None,
+            on_reset=lambda: workspace.restore_data(project),
         )
         with in_background(stand_ins(project, place, notify)) as wiring:
             runtime = runtime_for(project, docker, announce)
             create_database(runtime, workspace, announce)
             layout = runtime.layout(workspace)
             variables = task_variables(project, layout, wiring.seen_as(runtime.loopback))
-            yield Stage(runtime, workspace, variables)
+            yield Stage(runtime, workspace, variables, wiring)

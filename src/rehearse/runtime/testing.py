@@ -9,6 +9,7 @@ from rehearse.cloud.notices import Notify
 from rehearse.errors import UsageError
 from rehearse.project import Project
 from rehearse.runtime.files import write_json
+from rehearse.runtime.imports import libraries
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.settings import database_values
 from rehearse.runtime.stage import set_stage
@@ -35,9 +36,17 @@ def pytest_launch(
                 'Create it, or name yours with tests = "..." at the top of rehearse.toml.'
             )
         arguments = [project.config.tests, *arguments]
-    with set_stage(project, docker, announce, notify) as stage:
+    project.validate()
+    with set_stage(project, docker, announce, notify, isolated=True) as stage:
         seed = stage.workspace.folder / "seed.json"
-        write_json(seed, database_values(project))
+        settings = {
+            "values": database_values(project),
+            "secrets": project.values.hidden,
+            "sources": project.sources,
+            "preload": libraries(project.code, project.code),
+            "logs": str(stage.workspace.logs),
+        }
+        write_json(seed, settings)
         variables = stage.variables | {"REHEARSE_SEED": str(seed), "PYTHONDONTWRITEBYTECODE": "1"}
         colour = ["--color=yes"] if sys.stdout.isatty() else []
         command = ["-P", "-u", "-m", "rehearse_agent.testing", *colour, *arguments]

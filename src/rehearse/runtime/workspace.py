@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from glob import escape
+from pathlib import Path, PurePath, PurePosixPath
 
 from filelock import FileLock, Timeout
 
@@ -14,7 +15,9 @@ from rehearse.project import Project
 from rehearse.runtime.files import mirror
 from rehearse.runtime.settings import Layout
 
+RUNS = "runs"
 KEPT_RUNS = 20
+KEPT_SCRATCH = 4
 
 AGENT = Path(__file__).parents[1] / "agent"
 
@@ -59,6 +62,18 @@ class Workspace:
             folder.mkdir(parents=True, exist_ok=True)
         install_agent(self.site)
 
+    def copy_code(self, code: Mapping[str, Path]) -> None:
+        files = {PurePosixPath(name): file for name, file in code.items()}
+        for name in mirror(files, self.gcs, self.folder / "copied.json"):
+            # Python tells stale bytecode by the source's size and time, to the second.
+            for bytecode in (self.gcs / name.parent).glob(f"__pycache__/{escape(name.stem)}.*"):
+                bytecode.unlink()
+
+    def restore_data(self, project: Project) -> None:
+        shutil.rmtree(self.gcs / "data", ignore_errors=True)
+        (self.gcs / "data").mkdir(exist_ok=True)
+        mirror(_data(project), self.gcs, self.folder / "data.json")
+
     def layout(self, inherited: Mapping[str, str], gcs: PurePath | None = None) -> Layout:
         return Layout(
             gcs=gcs or self.gcs,
@@ -79,23 +94,34 @@ def install_agent(site: Path, *hooks: str) -> None:
 
 
 @contextmanager
-def new_workspace(project: Project) -> Iterator[Workspace]:
+def new_workspace(project: Project, *, isolated: bool) -> Iterator[Workspace]:
     """The code is copied, as in Composer: a task cannot change the checkout, nor import from it."""
-    (runs := project.state / "runs").mkdir(exist_ok=True)
-    workspace = Workspace(Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs)))
+    (parent := project.state / ("scratch" if isolated else RUNS)).mkdir(exist_ok=True)
+    started = time.strftime("%Y%m%d-%H%M%S-")
+    workspace = Workspace(Path(tempfile.mkdtemp(prefix=started, dir=parent)))
     with workspace.lock:
-        _remove_old_runs(runs)
+        _remove_old(parent, KEPT_SCRATCH if isolated else KEPT_RUNS)
         workspace.create()
-        code = {name: source for name, source in project.files.items() if name.parts[0] != "data"}
-        data = {name: source for name, source in project.files.items() if name not in code}
-        mirror(code, workspace.gcs, workspace.folder / "copied.json")
-        mirror(data, project.state, project.state / "data.json")
-        (project.state / "data").mkdir(exist_ok=True)
-        (workspace.gcs / "data").symlink_to(project.state / "data")  # it lasts from run to run
+        workspace.copy_code(project.code)
+        if isolated:
+            workspace.restore_data(project)
+        else:
+            copy_data(project)
+            (workspace.gcs / "data").symlink_to(project.state / "data")
         yield workspace
 
 
-def _remove_old_runs(runs: Path) -> None:
-    for folder in sorted(runs.glob("[0-9]*"))[:-KEPT_RUNS]:
+def copy_data(project: Project) -> None:
+    """To the developer's data folder, which lasts from run to run."""
+    mirror(_data(project), project.state, project.state / "data.json")
+    (project.state / "data").mkdir(exist_ok=True)
+
+
+def _data(project: Project) -> dict[PurePosixPath, Path]:
+    return {name: source for name, source in project.files.items() if name.parts[0] == "data"}
+
+
+def _remove_old(parent: Path, kept: int) -> None:
+    for folder in sorted(parent.glob("[0-9]*"))[:-kept]:
         with suppress(Timeout, OSError), Workspace(folder).lock.acquire(blocking=False):
             shutil.rmtree(folder)

@@ -23,10 +23,8 @@ def initialise() -> None:
         current = set(alembic.get_context().get_current_heads()) == set(alembic.script.get_heads())
     if not current:
         db.upgradedb(reserialize_dags=False)
-    values = saved_values()
-    del values["secrets"]
     try:
-        seed(**values)
+        seed(**saved_values()["values"])
     except RejectedError as error:
         sys.exit(str(error))
     if os.environ.get("REHEARSE_ACCOUNT"):

@@ -48,7 +48,8 @@ def refusal(host: str) -> Refusal:
     return Refusal(
         host,
         f"Rehearse refused a call to {host}, which has no local stand-in. To allow it, put "
-        f'allow_hosts = ["{host}"] under [local] in rehearse.toml. {cloud}',
+        f'allow_hosts = ["{host}"] under [local] in rehearse.toml. {cloud} '
+        "To rehearse without the task that calls it, use --skip TASK.",
     )
 
 

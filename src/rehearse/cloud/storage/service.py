@@ -1,9 +1,12 @@
 """Opens a store and serves it."""
 
+import shutil
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from aiohttp import web
 
 from rehearse.cloud.serving import serve
 from rehearse.cloud.storage.api import StorageApi
@@ -44,6 +47,24 @@ class StorageSite:
             store.ensure_bucket(bucket)
         if self.sample_data:
             load_sample_data(store, self.sample_data)
+
+
+class DisposableStorage:
+    """Its store is made on the first call, and made anew on the first after `close`."""
+
+    def __init__(self, site: StorageSite) -> None:
+        self._site = site
+        self._open = ExitStack()
+        self._api: StorageApi | None = None
+
+    async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
+        self._api = self._api or StorageApi(self._open.enter_context(self._site.open()))
+        return await self._api(request)
+
+    def close(self) -> None:
+        self._api = None
+        self._open.close()
+        shutil.rmtree(self._site.folder, ignore_errors=True)
 
 
 @asynccontextmanager

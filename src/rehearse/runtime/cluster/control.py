@@ -7,16 +7,20 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
+import requests
+
 from rehearse.cloud.stand_ins import tokens_for
 from rehearse.cloud.wiring import LOOPBACK
 from rehearse.errors import RehearseError
 from rehearse.project import Project
+from rehearse.runtime.airflow_api import AirflowApi
 from rehearse.runtime.cluster.interface import Cluster, Service, Status
 from rehearse.runtime.cluster.ports import reserved_port
 from rehearse.runtime.cluster.settings import UI_USER, require_airflow_2, ui_password
 from rehearse.runtime.cluster.standalone import StandaloneCluster
 from rehearse.runtime.docker.cluster import ComposeCluster
 from rehearse.runtime.interface import Announce
+from rehearse.runtime.parsing.warm import dismiss_warm_parser
 from rehearse.runtime.supervisor import run_to_end
 
 HEALTH_SECONDS = 300
@@ -69,6 +73,7 @@ def _once_healthy(project: Project, cluster: Cluster) -> Report:
 
 
 def down(project: Project, *, delete_data: bool) -> None:
+    dismiss_warm_parser(project)
     StandaloneCluster(project).stop(delete_data=delete_data)
     if _docker_status(project)[0]:
         ComposeCluster(project).stop(delete_data=delete_data)
@@ -101,6 +106,13 @@ def report(project: Project, status: Status) -> Report:
         account=status.account,
         services=status.services,
     )
+
+
+def api_of(project: Project, status: Status) -> AirflowApi:
+    session = requests.Session()
+    session.trust_env = False  # no proxy for loopback
+    session.auth = (UI_USER, ui_password(project))
+    return AirflowApi(f"http://{LOOPBACK}:{status.port}", session, airflow_major=2)
 
 
 def _docker_status(project: Project) -> tuple[bool, Status | None]:

@@ -31,12 +31,12 @@ def reserved_port(asked: int | None, own: int | None) -> Iterator[int]:
                 held.enter_context(lock.acquire(blocking=False))
             except Timeout:
                 continue
-            if _is_free(port):
+            if is_free(port):
                 yield port
                 return
     raise UsageError(f"Port {asked} is in use.\nChoose another, or leave out --port.")
 
 
-def _is_free(port: int) -> bool:
+def is_free(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) != 0

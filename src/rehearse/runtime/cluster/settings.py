@@ -55,7 +55,8 @@ def write_settings(
     if project.account:
         options["webserver", "instance_name"] = f"Real cloud, as {project.account}"
     install_agent(Path(layout.site), "airflow_local_settings.py")
-    write_json(folder / "seed.json", database_values(project), mode)
+    seed = {"values": database_values(project), "secrets": project.values.hidden}
+    write_json(folder / "seed.json", seed, mode)
     with replacing(folder / "ui-password", mode) as draft:
         draft.write_text(ui_password(project))
     variables = (

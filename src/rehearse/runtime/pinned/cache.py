@@ -29,7 +29,7 @@ def pinned_environment(
     project: Project, announce: Announce, *, rebuild: bool = False
 ) -> PinnedEnvironment:
     """The project's environment, built first if need be."""
-    environment = PinnedEnvironment(_cache_folder() / _fingerprint(project))
+    environment = PinnedEnvironment(cache_folder() / _fingerprint(project))
     if rebuild or not environment.is_ready:
         if not _is_free(environment):
             announce("Waiting for another command that is installing the same packages")
@@ -43,7 +43,7 @@ def pinned_environment(
     return environment
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     folder = Path(os.environ.get("REHEARSE_CACHE_DIR") or user_cache_path("rehearse"))
     (environments := folder.absolute() / "environments").mkdir(parents=True, exist_ok=True)
     return environments

@@ -9,7 +9,8 @@ from packaging.requirements import Requirement
 from packaging.utils import NormalizedName, canonicalize_name
 
 from rehearse.composer.image import AIRFLOW_PACKAGES, INTERNAL_PACKAGES, PackageList
-from rehearse.errors import RehearseError, UsageError
+from rehearse.errors import RehearseError
+from rehearse.project.packages import RequirementsError
 from rehearse.runtime.files import READABLE, write_json
 from rehearse.runtime.pinned.uv import Uv, UvError, Versions, pinned
 
@@ -82,7 +83,7 @@ def resolve(
     return best
 
 
-class _ConflictError(UsageError):
+class _ConflictError(RequirementsError):
     def __init__(self, report: str) -> None:
         super().__init__(
             "The packages in requirements.txt cannot be installed beside Composer's. uv says:\n\n"

@@ -1,0 +1,138 @@
+"""How soon `rehearse check` and `rehearse run --watch` answer, beside Airflow's own commands.
+
+Both sides use the same packages and files, and take turns. Airflow finds its database and the
+stand-ins ready, and its bytecode cached; Rehearse's cold time includes starting everything.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from rehearse.project import load_project
+from rehearse.runtime.stage import set_stage
+
+ROUNDS = 2
+FILES = 200
+REHEARSE = str(Path(sys.executable).with_name("rehearse"))
+AT_A_DESK = os.environ | {"CI": ""}
+
+HEAD = """\
+from datetime import datetime
+from airflow import DAG
+from airflow.operators.bash import BashOperator
+from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
+from airflow.providers.google.cloud.operators.gcs import GCSListObjectsOperator
+from airflow.providers.google.cloud.transfers.gcs_to_bigquery import GCSToBigQueryOperator
+"""
+PIPELINE = """
+with DAG("pipeline_%d", schedule="@daily", start_date=datetime(2025, 1, 1), catchup=False):
+    done = BashOperator(task_id="done", bash_command="echo {{ ds }}")
+    for table in range(%d):
+        load = GCSToBigQueryOperator(
+            task_id=f"load_{table}", bucket="inbox", source_objects=["{{ ds }}/*.csv"],
+            destination_project_dataset_table=f"raw.table_{table}",
+        )
+        query = f"SELECT * FROM raw.table_{table} WHERE day = '{{{{ ds }}}}'"
+        load >> BigQueryInsertJobOperator(
+            task_id=f"query_{table}", configuration={"query": {"query": query}}
+        ) >> done
+"""
+SMALL = """
+with DAG("small", schedule=None, start_date=datetime(2025, 1, 1)):
+    look = GCSListObjectsOperator(task_id="look", bucket="inbox")
+    look >> BashOperator(task_id="say", bash_command="echo %d")
+"""
+
+
+def timed(command: Sequence[str], root: Path, env: Mapping[str, str], expected: str) -> float:
+    started = time.perf_counter()
+    done = subprocess.run(command, cwd=root, env=env, capture_output=True, text=True)
+    assert expected in done.stdout + done.stderr, done.stdout + done.stderr
+    return time.perf_counter() - started
+
+
+def beside_airflow(root: Path, measure: Callable[[Callable[..., float]], dict[str, float]]) -> None:
+    with set_stage(load_project(root), False, print, print) as stage:
+        env = stage.variables | {"AIRFLOW_CONN_GOOGLE_CLOUD_DEFAULT": "google-cloud-platform://"}
+
+        def airflow(*arguments: str, expected: str) -> float:
+            return timed([f"{stage.runtime.name}/bin/airflow", *arguments], root, env, expected)
+
+        rounds = [measure(airflow) for _ in range(1 + ROUNDS)][1:]
+    baseline = statistics.median(next(iter(times.values())) for times in rounds)
+    for name in rounds[0]:
+        times = sorted(each[name] for each in rounds)
+        median = statistics.median(times)
+        spread = f"{times[0]:.2f} to {times[-1]:.2f}"
+        print(f"{name:<34} {median:5.2f} s ({spread})  {baseline / median:4.1f} times as fast")
+
+
+def checking(root: Path) -> None:
+    for number in range(FILES):
+        text = HEAD + PIPELINE % (number, 2 + number % 6)
+        (root / "dags" / f"pipeline_{number}.py").write_text(text)
+
+    def check() -> float:
+        summary = f"{FILES} DAGs in {FILES} files: 0 errors, 0 warnings"
+        return timed([REHEARSE, "check"], root, AT_A_DESK, summary)
+
+    def measure(airflow: Callable[..., float]) -> dict[str, float]:
+        baseline = airflow("dags", "list-import-errors", expected="No data found")
+        shutil.rmtree(root / ".rehearse/parsed", ignore_errors=True)
+        cold = check()
+        with (root / "dags/pipeline_7.py").open("a") as file:
+            file.write("# edited\n")
+        again = check()
+        subprocess.run([REHEARSE, "down"], cwd=root, capture_output=True, check=True)
+        time.sleep(2)  # for the warm parser to go
+        return {
+            "airflow dags list-import-errors": baseline,
+            "check, nothing cached": cold,
+            "check, one file changed": again,
+        }
+
+    beside_airflow(root, measure)
+
+
+def watching(root: Path) -> None:
+    (file := root / "dags/small.py").write_text(HEAD + SMALL % 0)
+    command = [REHEARSE, "run", "small", "--watch", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=root, text=True, **pipes) as watch:
+        next(watch.stdout)
+
+        def measure(airflow: Callable[..., float]) -> dict[str, float]:
+            baseline = airflow("dags", "test", "small", expected="state=success")
+            started = time.perf_counter()
+            file.write_text(HEAD + SMALL % (mark := time.time_ns()))
+            outcome = json.loads(next(watch.stdout))
+            seconds = time.perf_counter() - started
+            assert outcome["state"] == "success"
+            assert str(mark) in Path(outcome["tasks"][1]["log"]).read_text()
+            return {"airflow dags test": baseline, "run --watch, save to result": seconds}
+
+        try:
+            beside_airflow(root, measure)
+        finally:
+            watch.terminate()
+
+
+def main() -> None:
+    for benchmark in (watching, checking):
+        with tempfile.TemporaryDirectory() as folder:
+            for name in ("requirements-composer.txt", "requirements.txt"):
+                shutil.copy(name, folder)
+            (Path(folder) / "rehearse.toml").write_text('[local]\nbuckets = ["inbox"]\n')
+            (Path(folder) / "dags").mkdir()
+            benchmark(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

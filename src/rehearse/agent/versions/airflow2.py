@@ -1,0 +1,140 @@
+"""Airflow 2."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from airflow import settings
+
+from .interface import Airflow
+
+
+class Airflow2(Airflow):
+    def __init__(self) -> None:
+        from airflow.exceptions import ParamValidationError
+        from airflow.models.dag import DAG
+        from airflow.utils.log.secrets_masker import redact
+        from airflow.utils.task_group import TaskGroup
+
+        self.DAG, self.TaskGroup = DAG, TaskGroup
+        self.ParamError, self.redact = ParamValidationError, redact
+        settings.MASK_SECRETS_IN_LOGS = True
+        # Composer searches the dags folder ahead of its config and plugins folders.
+        sys.path.remove(settings.DAGS_FOLDER)
+        config = str(Path(settings.AIRFLOW_HOME, "config"))
+        sys.path.insert(sys.path.index(config), settings.DAGS_FOLDER)
+        # Every record goes to standard output, which a task points at its own log file.
+        handler = logging.StreamHandler(sys.stdout)
+        handler.setFormatter(logging.Formatter(settings.LOG_FORMAT))
+        logging.getLogger().handlers = [handler]
+        logging.getLogger("airflow.task").handlers = []
+
+    def empty_bag(self, folder: Path) -> Any:
+        from airflow.models import DagBag
+
+        return DagBag(folder, include_examples=False, collect_dags=False)
+
+    def register(self, bag: Any) -> None:
+        bag.sync_to_db()
+
+    def scheduler_dag(self, dag: Any) -> Any:
+        return dag
+
+    def serialize(self, dag: Any) -> None:
+        from airflow.serialization.serialized_objects import SerializedDAG
+
+        json.dumps(SerializedDAG.serialize_dag(dag), sort_keys=True)
+
+    def timetable(self, dag: Any) -> Any:
+        return dag.timetable
+
+    def lookups(self) -> Sequence[tuple[str, Any, str]]:
+        from airflow.models import Connection, Variable
+
+        return [
+            ("variable", Variable, "get_variable_from_secrets"),
+            ("connection", Connection, "get_connection_from_secrets"),
+        ]
+
+    def clear(self, run: Any, dag: Any, task_id: str, session: Any) -> None:
+        from airflow.models.taskinstance import clear_task_instances
+
+        run.dag = dag
+        run.verify_integrity(session=session)
+        instances = [ti for ti in run.get_task_instances(session=session) if ti.task_id == task_id]
+        clear_task_instances(instances, session, dag=dag)
+
+    def returned(self, ti: Any, session: Any) -> Any:
+        from airflow.models import XCom
+
+        return XCom.get_value(ti_key=ti.key, key="return_value", session=session)
+
+    def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any:
+        from airflow.utils import timezone
+        from airflow.utils.state import DagRunState
+        from airflow.utils.types import DagRunType
+
+        date = timezone.coerce_datetime(date)
+        return dag.create_dagrun(
+            state=DagRunState.RUNNING,
+            run_type=DagRunType.MANUAL,
+            execution_date=date,
+            data_interval=dag.timetable.infer_manual_data_interval(run_after=date),
+            start_date=timezone.utcnow(),
+            external_trigger=True,
+            conf=conf,
+        )
+
+    def plugin_errors(self) -> dict[str, str]:
+        from airflow import plugins_manager
+
+        plugins_manager.ensure_plugins_loaded()
+        return dict(plugins_manager.import_errors)
+
+    def call_back_on_timeout(self, run: Any, dag: Any, session: Any) -> None:
+        dag.handle_callback(run, success=False, reason="timed_out", session=session)
+
+    def warm_up(self) -> None:
+        from airflow import plugins_manager
+        from airflow.listeners.listener import get_listener_manager
+
+        plugins_manager.integrate_macros_plugins()
+        get_listener_manager()
+
+    def stay_warm(self) -> None:
+        from airflow.providers_manager import ProvidersManager
+        from airflow.serialization.serialized_objects import SerializedDAG
+        from airflow.utils.entry_points import entry_points_with_dist
+
+        ProvidersManager().initialize_providers_taskflow_decorator()
+        SerializedDAG.get_serialized_fields()
+        for entry_point, _ in entry_points_with_dist("airflow.plugins"):
+            with suppress(Exception):  # Airflow reports it when it loads the plugins
+                entry_point.load()
+
+    def prepare_to_execute(self) -> None:
+        for module in ("macros", "models.renderedtifields", "www.security_appless"):
+            import_module(f"airflow.{module}")
+
+    def execute(self, ti: Any, task: Any) -> BaseException | None:
+        try:
+            # The scheduler has counted the slots. Counting again here would race with it.
+            if ti.check_and_change_state_before_execution(ignore_all_deps=True):
+                ti._run_raw_task()
+        except BaseException as error:  # noqa: BLE001 (Airflow's timeout is not an Exception)
+            if ti.state == "running":  # it failed before Airflow's own handling began
+                ti.handle_failure(error)
+            return error
+        return None
+
+    @contextmanager
+    def trigger(self, row: Any, ti: Any) -> Iterator[Any]:
+        trigger = self._instantiate(row)
+        trigger.task_instance = ti
+        yield trigger

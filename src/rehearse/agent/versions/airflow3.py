@@ -1,0 +1,159 @@
+"""Airflow 3."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from .interface import Airflow
+
+
+class Airflow3(Airflow):
+    _BUNDLE = "dags-folder"
+
+    def __init__(self) -> None:
+        from airflow.sdk import DAG, TaskGroup
+        from airflow.sdk._shared.secrets_masker import redact
+        from airflow.sdk.exceptions import ParamValidationError
+
+        self.DAG, self.TaskGroup = DAG, TaskGroup
+        # With no supervisor to ask, a DAG file finds Variables and connections in the database.
+        os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+        self.ParamError, self.redact = ParamValidationError, redact
+
+    def empty_bag(self, folder: Path) -> Any:
+        from airflow.dag_processing.dagbag import BundleDagBag
+
+        return BundleDagBag(
+            folder, collect_dags=False, bundle_path=folder, bundle_name=self._BUNDLE
+        )
+
+    def register(self, bag: Any) -> None:
+        from airflow.dag_processing.bundles.manager import DagBundlesManager
+        from airflow.dag_processing.dagbag import sync_bag_to_db
+
+        DagBundlesManager().sync_bundles_to_db()
+        sync_bag_to_db(bag, self._BUNDLE, None)
+
+    @cache  # noqa: B019 (there is one instance, and it lives as long as the process)
+    def scheduler_dag(self, dag: Any) -> Any:
+        from airflow.serialization.serialized_objects import DagSerialization
+
+        serialized = DagSerialization.deserialize_dag(DagSerialization.serialize_dag(dag))
+        serialized.on_success_callback = dag.on_success_callback
+        serialized.on_failure_callback = dag.on_failure_callback
+        return serialized
+
+    def serialize(self, dag: Any) -> None:
+        from airflow.serialization.serialized_objects import DagSerialization
+
+        json.dumps(DagSerialization.serialize_dag(dag), sort_keys=True)
+
+    def timetable(self, dag: Any) -> Any:
+        from airflow.serialization.encoders import coerce_to_core_timetable
+
+        return coerce_to_core_timetable(dag.timetable)
+
+    def lookups(self) -> Sequence[tuple[str, Any, str]]:
+        from airflow.models import Connection, Variable
+        from airflow.sdk.execution_time import context
+
+        return [
+            ("variable", Variable, "get_variable_from_secrets"),
+            ("variable", context, "_get_variable"),
+            ("connection", Connection, "get_connection_from_secrets"),
+            ("connection", context, "_get_connection"),
+        ]
+
+    def clear(self, run: Any, dag: Any, task_id: str, session: Any) -> None:
+        from airflow.models.dag_version import DagVersion
+        from airflow.models.taskinstance import clear_task_instances
+
+        run.dag = self.scheduler_dag(dag)
+        version = DagVersion.get_latest_version(dag.dag_id, session=session)
+        run.verify_integrity(session=session, dag_version_id=version.id)
+        instances = [ti for ti in run.get_task_instances(session=session) if ti.task_id == task_id]
+        clear_task_instances(instances, session, run_on_latest_version=True)
+
+    def returned(self, ti: Any, session: Any) -> Any:
+        from airflow.models.xcom import XComModel
+        from airflow.sdk.serde import deserialize
+
+        names = ("dag_id", "run_id", "task_id", "map_index")
+        rows = session.query(XComModel.value).filter_by(**{n: getattr(ti, n) for n in names})
+        return deserialize(rows.filter_by(key="return_value").scalar())
+
+    def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any:
+        from airflow.models import DagRun
+        from airflow.sdk import timezone
+        from airflow.utils.state import DagRunState
+        from airflow.utils.types import DagRunTriggeredByType, DagRunType
+
+        dag, date, now = self.scheduler_dag(dag), timezone.coerce_datetime(date), timezone.utcnow()
+        when = {"run_type": DagRunType.MANUAL, "logical_date": date, "run_after": now}
+        return dag.create_dagrun(
+            **when,
+            run_id=DagRun.generate_run_id(**when),
+            state=DagRunState.RUNNING,
+            data_interval=dag.timetable.infer_manual_data_interval(run_after=date),
+            start_date=now,
+            triggered_by=DagRunTriggeredByType.CLI,
+            conf=conf,
+        )
+
+    def plugin_errors(self) -> dict[str, str]:
+        return dict(import_module("airflow.plugins_manager").get_import_errors())
+
+    def call_back_on_timeout(self, run: Any, dag: Any, session: Any) -> None:
+        run.execute_dag_callbacks(dag, success=False, reason="timed_out")
+
+    def warm_up(self) -> None:
+        self.prepare_to_execute()
+
+    def prepare_to_execute(self) -> None:
+        from airflow.sdk.execution_time.supervisor import in_process_api_server
+
+        import_module("airflow.sdk.execution_time.task_runner")
+        # Building the API's routes takes seconds. Its thread starts later, in the fork.
+        if not (app := in_process_api_server().app)._cadwyn_initialized:
+            app._cadwyn_initialize()
+
+    def stay_warm(self) -> None:
+        for module in ("dag_processing.dagbag", "serialization.serialized_objects"):
+            import_module(f"airflow.{module}")
+
+    def execute(self, ti: Any, task: Any) -> BaseException | None:
+        from airflow.sdk.execution_time.supervisor import run_task_in_process
+
+        ti.set_state("queued")
+        error: BaseException | None = run_task_in_process(self._for_sdk(ti), task).error
+        return error
+
+    @contextmanager
+    def trigger(self, row: Any, ti: Any) -> Iterator[Any]:
+        import psutil
+        import structlog
+        from airflow.sdk.execution_time import supervisor
+
+        # A trigger reads connections through a supervisor, as a task does.
+        kind = supervisor.InProcessTestSupervisor
+        process = {"pid": os.getpid(), "process": psutil.Process()}
+        own = kind(
+            id=ti.id, **process, process_log=structlog.get_logger(), client=kind._api_client()
+        )
+        own.comms = supervisor.InProcessSupervisorComms(supervisor=own)
+        with supervisor.set_supervisor_comms(own.comms):
+            trigger = self._instantiate(row)
+            trigger.task_instance = self._for_sdk(ti)
+            yield trigger
+
+    def _for_sdk(self, ti: Any) -> Any:
+        from airflow.sdk.api.datamodels._generated import TaskInstance
+
+        names = ("id", "dag_id", "run_id", "task_id", "map_index", "try_number", "dag_version_id")
+        return TaskInstance(**{name: getattr(ti, name) for name in names})

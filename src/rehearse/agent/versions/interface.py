@@ -1,0 +1,105 @@
+"""What the agent needs of Airflow, and the parts of it that both versions share."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from airflow import settings
+
+
+class Airflow(ABC):
+    """`dag` and `task` are the user's objects; `ti` is a task instance from the database."""
+
+    DAG: Any
+    TaskGroup: Any
+    ParamError: type[Exception]
+    redact: Callable[[str], str]
+
+    @abstractmethod
+    def empty_bag(self, folder: Path) -> Any: ...
+
+    @abstractmethod
+    def register(self, bag: Any) -> None:
+        """Writes the bag's DAGs to the database."""
+
+    @abstractmethod
+    def scheduler_dag(self, dag: Any) -> Any:
+        """The form of the DAG on which Airflow makes scheduling decisions."""
+
+    @abstractmethod
+    def serialize(self, dag: Any) -> None:
+        """Raises if the DAG could not be stored."""
+
+    @abstractmethod
+    def timetable(self, dag: Any) -> Any:
+        """As the scheduler has it."""
+
+    @abstractmethod
+    def lookups(self) -> Sequence[tuple[str, Any, str]]:
+        """Each function that fetches a `variable` or a `connection`, by its owner and name."""
+
+    @abstractmethod
+    def clear(self, run: Any, dag: Any, task_id: str, session: Any) -> None:
+        """Brings an earlier run up to date with the DAG, and lets one of its tasks run again."""
+
+    @abstractmethod
+    def returned(self, ti: Any, session: Any) -> Any:
+        """The task's return value, from its XCom."""
+
+    @abstractmethod
+    def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any: ...
+
+    @abstractmethod
+    def plugin_errors(self) -> dict[str, str]:
+        """Loads the plugins, if need be."""
+
+    @abstractmethod
+    def call_back_on_timeout(self, run: Any, dag: Any, session: Any) -> None: ...
+
+    @abstractmethod
+    def warm_up(self) -> None:
+        """Loads once what every forked task would otherwise load for itself."""
+
+    @abstractmethod
+    def stay_warm(self) -> None:
+        """Loads what every DAG file needs, and nothing of the project's."""
+
+    @abstractmethod
+    def prepare_to_execute(self) -> None:
+        """Loads what every task needs, and nothing of the project's."""
+
+    @abstractmethod
+    def execute(self, ti: Any, task: Any) -> BaseException | None:
+        """Runs one try, leaves its state in the database, and returns what made it fail."""
+
+    @abstractmethod
+    def trigger(self, row: Any, ti: Any) -> Any:
+        """A context manager that gives the trigger, ready to run."""
+
+    def dag_files(self, folder: Path) -> list[str]:
+        from airflow.configuration import conf
+        from airflow.utils.file import list_py_file_paths
+
+        safe_mode = conf.getboolean("core", "dag_discovery_safe_mode")
+        return list(list_py_file_paths(str(folder), safe_mode=safe_mode))
+
+    def release_connections(self) -> None:
+        """SQLite connections must not cross a fork."""
+        settings.Session.remove()
+        settings.engine.dispose()
+
+    def time_out_triggers(self) -> None:
+        from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
+
+        SchedulerJobRunner.check_trigger_timeouts(SimpleNamespace(log=logging.getLogger("airflow")))
+
+    def _instantiate(self, row: Any) -> Any:
+        module, _, name = row.classpath.rpartition(".")
+        trigger = getattr(import_module(module), name)(**row.kwargs)
+        trigger.trigger_id = row.id
+        return trigger

@@ -1,0 +1,139 @@
+"""Would Composer accept and run this project?"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from rehearse.checks.findings import Finding
+from rehearse.checks.rules import RULES
+from rehearse.checks.silencing import is_silenced, require_known_codes
+from rehearse.checks.subject import Subject
+from rehearse.errors import UsageError, did_you_mean
+from rehearse.project import Project
+from rehearse.project.config import FILE_NAME, Config
+from rehearse.project.git import checked_out, commit_of
+from rehearse.project.packages import RequirementsError
+from rehearse.runtime.interface import Announce
+from rehearse.runtime.parsing import Parsing
+from rehearse.runtime.parsing.facts import Parsed
+from rehearse.runtime.session import AgentError
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    paths: Sequence[Path] = ()
+    base: str | None = None
+    docker: bool | None = None
+    timeout: float | None = None
+    stay_warm: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    files: int
+    dags: int
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def check(project: Project, request: CheckRequest, announce: Announce) -> Report:
+    return examine(project, request, announce)[0]
+
+
+def examine(
+    project: Project, request: CheckRequest, announce: Announce
+) -> tuple[Report, Mapping[str, Parsed]]:
+    """The report, and the facts behind it."""
+    require_known_codes(project.config.check.ignore)
+    wanted = [_within(project, path) for path in request.paths]
+    try:
+        subject = _parse(project, request, announce)
+        findings = _apply_rules(subject)
+    except RequirementsError as error:
+        subject = Subject(project, {})
+        findings, wanted = [_unresolved(subject, error), *_apply_rules(subject)], []
+    except AgentError as error:  # an override can keep Airflow from starting
+        subject = Subject(project, {}, crash=str(error))
+        findings, wanted = _apply_rules(subject), []
+        if not any(f.path == project.overrides_file and f.severity == "error" for f in findings):
+            raise
+    shown = [finding for finding in findings if not wanted or _concerns(finding, wanted)]
+    files = sum(p.name.startswith("dags/") and not p.passed_over for p in subject.parsed.values())
+    return Report(sorted(shown), files, len(subject.dags)), subject.parsed
+
+
+def _parse(project: Project, request: CheckRequest, announce: Announce) -> Subject:
+    commit = request.base and commit_of(project.root, request.base)
+    with Parsing(
+        project,
+        announce,
+        docker=request.docker,
+        timeout=request.timeout,
+        stay_warm=request.stay_warm,
+    ) as parsing:
+        parsed = parsing.parse()
+        if not commit:
+            return Subject(project, parsed)
+        with checked_out(project.root, commit) as root:
+            return Subject(project, parsed, parsing.parse(_code_at(root, project)))
+
+
+def _code_at(root: Path, today: Project) -> Mapping[str, Path]:
+    """A commit from before the project had a `rehearse.toml` is read with today's."""
+    if (root / FILE_NAME).exists():
+        return Project(root, Config.read(root / FILE_NAME)).code
+    for source in today.config.folders.sources:
+        (root / source.path).mkdir(parents=True, exist_ok=True)
+    return Project(root, today.config).code
+
+
+def _apply_rules(subject: Subject) -> list[Finding]:
+    findings = _merged(finding for rule in RULES for finding in rule(subject))
+    return [finding for finding in findings if not is_silenced(finding, subject)]
+
+
+def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """One finding for a helper's fault, however many files use that helper."""
+    affected: dict[Finding, set[str]] = {}
+    for finding in findings:
+        affected.setdefault(replace(finding, affects=()), set()).update(finding.affects)
+    return (replace(finding, affects=tuple(sorted(files))) for finding, files in affected.items())
+
+
+def _unresolved(subject: Subject, error: RequirementsError) -> Finding:
+    path = subject.project.extras_file
+    cause, _, fix = str(error).rpartition("\n")
+    if stated := re.match(rf"{re.escape(Path(path).name)}:(\d+)\s+", cause):
+        line, cause = int(stated[1]), cause[stated.end() :]
+    elif not subject.text(path) or "uv says" not in cause:
+        raise error
+    else:
+        blamed = re.findall(r"you require ([\w.-]+)", cause)
+        names = "|".join(re.escape(name).replace(r"\-", "[-_.]") for name in blamed)
+        line = subject.line_of(path, rf"^\s*({names})\b")
+    message = f"{' '.join(cause.split())} No DAG was parsed."
+    return Finding(path, line, "unresolved-requirement", message, fix)
+
+
+def _within(project: Project, path: Path) -> PurePosixPath:
+    full = path.absolute().parent.resolve() / path.name if path.name != ".." else path.resolve()
+    if not full.exists():
+        raise UsageError(f"There is no {path}.{did_you_mean(str(path), project.sources.values())}")
+    known = (*project.files.values(), *project.settings_files)
+    if not any(file.is_relative_to(full) for file in known) or not full.is_relative_to(
+        project.root
+    ):
+        raise UsageError(
+            f"{path} is not among the files that go to Composer.\n"
+            f"Map its folder under [folders] in {FILE_NAME}."
+        )
+    return PurePosixPath(full.relative_to(project.root))
+
+
+def _concerns(finding: Finding, wanted: Sequence[PurePosixPath]) -> bool:
+    files = map(PurePosixPath, (finding.path, *finding.affects))
+    return any(file.is_relative_to(path) for file in files for path in wanted)

@@ -1,0 +1,51 @@
+"""A finding, and the rules that there are."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+ERRORS = (
+    *("import-error", "missing-package", "missing-value", "refused-at-parse"),
+    *("cycle", "duplicate-id", "file-exits", "file-hangs"),
+    *("missing-template", "template-syntax", "undeclared-pool", "unknown-dag", "unknown-task"),
+    *("blocked-override", "invalid-override", "reserved-variable", "unresolved-requirement"),
+    *("plugin-not-synced", "service-account-key"),
+)
+"""The rules for what would fail or lose data in Composer."""
+
+WARNINGS = (
+    *("unchecked-file", "plugin-error", "syntax-error", "slow-file"),
+    *("parse-network", "parse-database", "parse-variable"),
+    *("waits-on-skipped", "moving-start-date", "catchup-backlog", "missing-doc"),
+    *("id-unlike-file", "cluster-left-running", "unknown-option"),
+    *("dag-removed", "dag-renamed", "dag-rescheduled"),
+)
+
+RUFF_RULES = {
+    2: ("AIR002",),
+    3: ("AIR002", "AIR301", "AIR302", "AIR303", "AIR304", "AIR311", "AIR312", "AIR321"),
+}
+"""By Airflow's major version. All are warnings: what cannot import shows as an import error."""
+
+CODES = (*ERRORS, *WARNINGS, *RUFF_RULES[3])
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    path: str
+    """From the project's root."""
+
+    line: int
+    code: str
+    message: str
+    """The cause."""
+
+    fix: str
+    affects: tuple[str, ...] = ()
+    """Other files that have the problem because of this one."""
+
+    severity: Severity = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "severity", "error" if self.code in ERRORS else "warning")

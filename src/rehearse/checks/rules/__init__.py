@@ -1,0 +1,30 @@
+"""Each module has one function, `find`, from the facts to its findings."""
+
+from collections.abc import Callable, Iterable
+
+from rehearse.checks.findings import Finding
+from rehearse.checks.rules import (
+    clusters,
+    history,
+    ids,
+    imports,
+    keys,
+    overrides,
+    parse_time,
+    plugins,
+    pools,
+    ruff,
+    skips,
+    start_dates,
+    targets,
+    templates,
+    variables,
+)
+from rehearse.checks.subject import Subject
+
+RULES: list[Callable[[Subject], Iterable[Finding]]] = [
+    *(imports.find, parse_time.find, ids.find),
+    *(skips.find, start_dates.find, targets.find, templates.find, pools.find, clusters.find),
+    *(overrides.find, variables.find, plugins.find, keys.find),
+    *(history.find, ruff.find),
+]

@@ -1,0 +1,54 @@
+"""What Ruff's Airflow rules find, and the syntax errors of files that no DAG imports yet."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from typing import Any
+
+from ruff import find_ruff_bin
+
+from rehearse.checks.findings import RUFF_RULES, Finding
+from rehearse.checks.subject import Subject
+from rehearse.composer.image import PYTHON
+from rehearse.errors import RehearseError
+
+_FILES_A_CALL = 500
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    project = subject.project
+    broken = {error.place.name for parsed in subject.parsed.values() for error in parsed.errors}
+    used = {
+        name
+        for parsed in subject.parsed.values()
+        for name in (parsed.name, *parsed.reads)
+        if not parsed.passed_over
+    }
+    names = {str(file): name for name, file in project.code.items() if name.endswith(".py")}
+    for found in _ruff(list(names), RUFF_RULES[project.packages.image.airflow_major]):
+        name, cause = names[found["filename"]], found["message"].rstrip(".;") + "."
+        path, line = subject.path(name), found["location"]["row"]
+        if code := found["code"]:
+            call = subject.text(path).split("\n")[line - 1 : found["end_location"]["row"]]
+            may_be_passed = code == "AIR002" and "**" in "".join(call)  # Ruff does not look inside
+            if name in used and not may_be_passed:
+                fix = (found["fix"] or {}).get("message") or f"See `ruff rule {code}`."
+                yield Finding(path, line, code, cause, fix)
+        elif name not in broken:
+            broken.add(name)
+            yield Finding(
+                path, line, "syntax-error", f"Not Python {PYTHON}: {cause}", "Correct it."
+            )
+
+
+def _ruff(files: list[str], rules: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    options = [
+        *("--isolated", "--no-cache", "--preview", "--exit-zero", "--output-format=json"),
+        *(f"--target-version=py{PYTHON.replace('.', '')}", f"--select={','.join(rules)}"),
+    ]
+    for start in range(0, len(files), _FILES_A_CALL):
+        command = [find_ruff_bin(), "check", *options, *files[start : start + _FILES_A_CALL]]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8")
+        if done.returncode:
+            raise RehearseError(f"Ruff failed: {done.stderr.strip()}")
+        yield from json.loads(done.stdout)

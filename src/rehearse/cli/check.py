@@ -1,0 +1,109 @@
+"""`rehearse check`"""
+
+import os
+import threading
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rehearse.cli.options import DockerFlag, JsonFlag
+from rehearse.cli.terminal import (
+    WAITING,
+    counted,
+    err,
+    list_saved,
+    long_steps,
+    out,
+    plain,
+    printable,
+    show_error,
+    show_json,
+)
+from rehearse.errors import RehearseError
+from rehearse.project import load_project
+
+if TYPE_CHECKING:
+    from rehearse.checks import Report
+    from rehearse.checks.findings import Finding
+
+_IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_A_PROPERTY = _IN_A_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def check(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Report on these files or folders only.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Compare the DAGs with that commit's.")
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(min=0.1, help="Seconds for each file. Default: dagbag_import_timeout."),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again on each save.")] = False,
+    github: Annotated[
+        bool,
+        typer.Option("--github/--no-github", envvar="GITHUB_ACTIONS", help="Print annotations."),
+    ] = False,
+    docker: DockerFlag = None,
+    json: JsonFlag = False,
+) -> None:
+    """Say whether Composer would accept and run this project. Exits with 1 on an error."""
+    from rehearse import checks
+    from rehearse.runtime import saves
+
+    request = checks.CheckRequest(paths or (), base, docker, timeout, stay_warm=True)
+    root = load_project().root
+
+    def once() -> "Report":
+        with long_steps() as announce:
+            report = checks.check(load_project(root), request, announce)
+        if json:
+            show_json(report, indent=None if watch else 2)
+        else:
+            _show(report, root, github=github)
+        return report
+
+    if not watch:
+        raise typer.Exit(1 if once().errors else 0)
+    files = saves.snapshot(root)
+    while True:
+        try:
+            once()
+        except (RehearseError, FileNotFoundError) as error:
+            show_error(str(error))
+        err.print(plain(WAITING, "dim"))
+        saved = saves.changed(files, files := saves.await_save(root, files, threading.Event()))
+        err.print(plain(f"\n{list_saved(sorted(saved))}", "bold"))
+
+
+def _show(report: "Report", root: Path, *, github: bool) -> None:
+    for finding in report.findings:
+        (_annotate if github else show_finding)(finding, root)
+    errors = len(report.errors)
+    tally = f"{counted(errors, 'error')}, {counted(len(report.findings) - errors, 'warning')}"
+    summary = f"{counted(report.dags, 'DAG')} in {counted(report.files, 'file')}: {tally}."
+    out.print(plain(summary, "bold red" if errors else "green"))
+
+
+def show_finding(finding: "Finding", root: Path) -> None:
+    colour = "red" if finding.severity == "error" else "yellow"
+    place = f"{os.path.relpath(root / finding.path)}:{finding.line}"
+    out.print(plain(place, "bold"), plain(f"{finding.severity} [{finding.code}]", colour))
+    out.print(plain(indent(_explanation(finding), "  ") + "\n"))
+
+
+def _annotate(finding: "Finding", root: Path) -> None:
+    file = os.path.relpath(root / finding.path, os.environ.get("GITHUB_WORKSPACE", root))
+    where = f"file={printable(file).translate(_IN_A_PROPERTY)},line={finding.line}"
+    message = printable(_explanation(finding)).translate(_IN_A_MESSAGE)
+    print(f"::{finding.severity} {where},title={finding.code}::{message}")
+
+
+def _explanation(finding: "Finding") -> str:
+    more = f" and {len(finding.affects) - 3} more" if len(finding.affects) > 3 else ""
+    affects = [f"Affects {', '.join(finding.affects[:3])}{more}."] if finding.affects else []
+    return "\n".join([finding.message, *affects, finding.fix])

@@ -1,0 +1,28 @@
+"""`rehearse doctor`"""
+
+from typing import Annotated
+
+import typer
+
+from rehearse.cli.options import JsonFlag
+from rehearse.cli.terminal import out, plain, show_json
+
+_STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+def doctor(
+    dag: Annotated[str | None, typer.Argument(help="Look only at this DAG of the cluster.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Check this machine, and say why a DAG is not running. Exits with 1 on a problem."""
+    from rehearse.diagnosis import diagnose
+
+    diagnosis = diagnose(dag)
+    if json:
+        show_json(diagnosis)
+    for check in () if json else diagnosis.checks:
+        state = plain(f"{check.state:<7}", _STYLES[check.state])
+        out.print(state, plain(f"{check.topic:<12}", "bold"), plain(check.message))
+        if check.fix:
+            out.print(plain(f"{'':<21}{check.fix}"))
+    raise typer.Exit(0 if diagnosis.healthy else 1)

@@ -1,0 +1,84 @@
+"""Which of Airflow's options Composer lets a team override, and within what limits."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+
+from rehearse.composer.image import Image
+
+Key = tuple[str, str]
+"""A section and an option."""
+
+OWN_OPTIONS = frozenset(
+    (section, option)
+    for section in ("webserver", "api")
+    for option in (
+        "rbac",
+        "rbac_autoregister_per_folder_roles",
+        "rbac_bindings",
+        "rbac_user_registration_role",
+    )
+) | {("api", "composer_auth_user_registration_role")}
+"""Those that Google's build of Airflow adds."""
+
+_SCHEDULER_HEARTBEAT = ("scheduler", "scheduler_heartbeat_sec")
+_TRIGGERER_HEARTBEAT = ("triggerer", "job_heartbeat_sec")
+_NO_LIMIT = float("inf")
+_COMPOSER_3_RANGES: dict[Key, tuple[float, float]] = {
+    ("core", "min_file_process_interval"): (30, _NO_LIMIT),
+    ("scheduler", "min_file_process_interval"): (30, _NO_LIMIT),
+    ("dag_processor", "min_file_process_interval"): (30, _NO_LIMIT),
+    ("core", "dag_file_processor_timeout"): (0, 600),
+    ("dag_processor", "dag_file_processor_timeout"): (0, 600),
+    ("core", "dagbag_import_timeout"): (-_NO_LIMIT, 600),
+    ("celery", "worker_concurrency"): (1, 24),
+    ("kubernetes_executor", "worker_pods_queued_check_interval"): (30, 60),
+    _SCHEDULER_HEARTBEAT: (15, _NO_LIMIT),
+    _TRIGGERER_HEARTBEAT: (30, _NO_LIMIT),
+    ("scheduler", "scheduler_health_check_threshold"): (30, _NO_LIMIT),
+    ("triggerer", "triggerer_health_check_threshold"): (30, _NO_LIMIT),
+}
+_AT_LEAST_TWICE = {
+    ("scheduler", "scheduler_health_check_threshold"): _SCHEDULER_HEARTBEAT,
+    ("triggerer", "triggerer_health_check_threshold"): _TRIGGERER_HEARTBEAT,
+}
+
+
+def is_blocked(image: Image, key: Key) -> bool:
+    tables = (
+        "everywhere",
+        f"composer-{image.generation}",
+        f"airflow-{image.airflow_major}",
+        f"airflow-{image.airflow_version}",
+    )
+    blocked = [option for t in tables for option in _blocked().get(t, {}).get(key[0], ())]
+    return "*" in blocked or key[1] in blocked
+
+
+def out_of_range(image: Image, overrides: Mapping[Key, str]) -> Iterator[tuple[Key, str]]:
+    """Each override that Composer would refuse for its value, with what it allows."""
+    if image.generation < 3:
+        return
+    numbers = {key: float(text) for key, text in overrides.items() if is_number(text)}
+    for key in numbers.keys() & _COMPOSER_3_RANGES.keys():
+        least, most = _COMPOSER_3_RANGES[key]
+        if (heartbeat := _AT_LEAST_TWICE.get(key)) in numbers:
+            least = max(least, 2 * numbers[heartbeat])
+        if numbers[key] < least:
+            yield key, f"at least {least:g}"
+        elif numbers[key] > most:
+            yield key, f"at most {most:g}"
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+@cache
+def _blocked() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(files(__package__).joinpath("blocked_options.toml").read_text())

@@ -1,0 +1,124 @@
+"""Examines this machine."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+from uv import find_uv_bin
+
+from rehearse.cloud.stand_ins import tokens_for
+from rehearse.composer.image import PYTHON
+from rehearse.diagnosis.verdict import Verdict, fine, from_error
+from rehearse.errors import RehearseError
+from rehearse.project import Project, load_project
+from rehearse.runtime.cluster.interface import Status
+from rehearse.runtime.cluster.ports import FIRST_PORT, is_free
+from rehearse.runtime.docker.compose import docker
+from rehearse.runtime.pinned.cache import cache_folder
+
+GB = 10**9
+_MEMORY_NEEDED = 4 * GB
+_DISK_NEEDED = 6 * GB
+_COMPOSE_PORTS = range(FIRST_PORT, FIRST_PORT + 20)
+
+
+def examine(project: Project | None, cluster: Status | None) -> Iterator[Verdict]:
+    yield _python()
+    yield _docker(needed=bool(project and project.config.local.docker))
+    yield _memory()
+    yield _disk()
+    yield _ports(cluster)
+    if project:
+        yield _permissions(project.root)
+        yield _sign_in(project.root)
+
+
+def _python() -> Verdict:
+    command = [find_uv_bin(), "python", "find", "--no-project", "--show-version", PYTHON]
+    found = subprocess.run(command, capture_output=True, text=True)
+    if found.returncode:
+        fix = f"The first run downloads one. Without a network, install Python {PYTHON} yourself."
+        return Verdict("python", "warning", f"There is no Python {PYTHON}, Composer's.", fix)
+    return fine("python", found.stdout.strip())
+
+
+def _docker(*, needed: bool) -> Verdict:
+    def missing(cause: str, fix: str) -> Verdict:
+        return Verdict("docker", "problem" if needed else "warning", cause, fix)
+
+    if not shutil.which("docker"):
+        return missing("Docker is not installed.", "Install it, or work with --no-docker.")
+    try:
+        engine = json.loads(docker("info", "--format", "{{json .}}"))
+    except RehearseError as error:
+        engine = {"ServerErrors": [str(error)]}
+    if "permission denied" in str(engine.get("ServerErrors")):
+        fix = "Run `sudo usermod -aG docker $USER`, and log in again."
+        return missing("You may not use the Docker engine.", fix)
+    if engine.get("ServerErrors"):
+        return missing("The Docker engine does not answer.", "Start it, or work with --no-docker.")
+    try:
+        compose = docker("compose", "version", "--short").strip()
+    except RehearseError:
+        return missing("Docker has no `compose` command.", "Install Docker Compose 2 or later.")
+    if engine["MemTotal"] < _MEMORY_NEEDED * 0.9:
+        cause = f"Docker has {engine['MemTotal'] / GB:.1f} GB of memory, too little for a cluster."
+        return missing(cause, f"Give it {_MEMORY_NEEDED // GB} GB in its settings.")
+    return fine("docker", f"{engine['ServerVersion']}, with Compose {compose}")
+
+
+def _memory() -> Verdict:
+    free = psutil.virtual_memory().available
+    message = f"{free / GB:.1f} GB available"
+    if free < _MEMORY_NEEDED / 2:
+        return Verdict("memory", "warning", message, "Close other programs, or other clusters.")
+    return fine("memory", message)
+
+
+def _disk() -> Verdict:
+    elsewhere = "set REHEARSE_CACHE_DIR to another folder."
+    try:
+        folder = cache_folder()
+    except OSError as error:
+        cause = f"{error.filename} cannot be created: {error.strerror}."
+        return Verdict("disk", "problem", cause, f"Make it writable, or {elsewhere}")
+    free = shutil.disk_usage(folder).free
+    message = f"{free / GB:.0f} GB free in {folder}"
+    if free < _DISK_NEEDED:
+        return Verdict("disk", "warning", message, f"Free {_DISK_NEEDED // GB} GB, or {elsewhere}")
+    return fine("disk", message)
+
+
+def _ports(cluster: Status | None) -> Verdict:
+    if cluster and cluster.is_running and cluster.port:
+        return fine("ports", f"The cluster has {cluster.port}")
+    if port := next(filter(is_free, _COMPOSE_PORTS), None):
+        return fine("ports", f"The UI would get {port}")
+    cause = f"Ports {_COMPOSE_PORTS[0]} to {_COMPOSE_PORTS[-1]} are all in use."
+    return Verdict("ports", "warning", cause, "Use `rehearse up`, which looks further.")
+
+
+def _permissions(root: Path) -> Verdict:
+    state = root / ".rehearse"
+    for path in [state, *state.glob("*")] if state.exists() else [root]:
+        if path.exists() and not os.access(path, os.R_OK | os.W_OK):
+            fix = f"Run `sudo chown -R $USER {shlex.quote(str(path))}`."
+            return Verdict("permissions", "problem", f"You cannot write {path}.", fix)
+    if (dotenv := root / ".env").is_file() and dotenv.stat().st_mode & 0o004:
+        return Verdict("permissions", "warning", "Anyone can read .env.", "Run `chmod 600 .env`.")
+    return fine("permissions", "The state folder is yours to write")
+
+
+def _sign_in(root: Path) -> Verdict:
+    if not os.access(root / ".rehearse" / "service-account", os.R_OK):
+        return fine("sign-in", "None, which only --cloud needs")
+    try:
+        tokens_for(project := load_project(root, cloud=True))
+    except RehearseError as error:
+        return from_error("sign-in", error)
+    return fine("sign-in", f"Can act as {project.account}")

@@ -1,0 +1,86 @@
+"""Airflow's REST API, of a local cluster or of Composer, in either major version."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import requests
+
+from rehearse.errors import RehearseError
+
+Json = dict[str, Any]
+
+_PAGE = 100
+
+
+class AirflowApiError(RehearseError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class AirflowApi:
+    def __init__(self, address: str, session: requests.Session, airflow_major: int) -> None:
+        self._address = address.rstrip("/")
+        self._session = session
+        self.major = airflow_major
+
+    def call(self, method: str, *path: str, body: Json | None = None, **query: Any) -> Any:
+        tail = "/".join(quote(part, safe="~") for part in path)
+        try:
+            response = self._session.request(
+                method,
+                f"{self._address}/api/v{self.major - 1}/{tail}",
+                params=query,
+                json=body,
+                headers={"Accept": "application/json"},
+                timeout=60,
+            )
+            if response.ok:
+                return response.json() if response.content else None
+        except requests.RequestException as error:
+            cause = type(error).__name__
+            raise AirflowApiError(f"Airflow does not answer at {self._address}: {cause}.") from None
+        # The body is left out for a write, since it may repeat a secret that was sent.
+        detail = f": {response.text[:300].strip()}" if method == "GET" else ""
+        code = response.status_code
+        raise AirflowApiError(f"Airflow answered {method} {tail} with {code}{detail}", code)
+
+    def find(self, *path: str) -> Json | None:
+        try:
+            return dict(self.call("GET", *path))
+        except AirflowApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def each(self, key: str, *path: str, **query: Any) -> Iterator[Json]:
+        offset = 0
+        while True:
+            page = self.call("GET", *path, limit=_PAGE, offset=offset, **query)
+            yield from page[key]
+            offset += len(page[key])
+            if not page[key] or offset >= page["total_entries"]:
+                return
+
+    def health(self) -> Json:
+        return dict(self.call("GET", *(["health"] if self.major == 2 else ["monitor", "health"])))
+
+    def dags(self) -> dict[str, Json]:
+        """Those whose file is there and imports."""
+        return {dag["dag_id"]: dag for dag in self.each("dags", "dags", order_by="dag_id")}
+
+    def import_errors(self) -> dict[str, Json]:
+        """By the file's name in Composer's bucket."""
+        errors = self.each("import_errors", "importErrors")
+        return {self.name_of(error["filename"]): error for error in errors}
+
+    def name_of(self, file: str) -> str:
+        """Airflow 2 gives a file's whole path, and Airflow 3 sometimes its path in the folder."""
+        if not file.startswith("/"):
+            return f"dags/{file}"
+        return "dags/" + file.partition("/gcs/dags/" if "/gcs/dags/" in file else "/dags/")[2]
+
+    def task_instances(self, dag_id: str = "~", run_id: str = "~", **query: Any) -> list[Json]:
+        path = ("dags", dag_id, "dagRuns", run_id, "taskInstances")
+        return list(self.each("task_instances", *path, **query))

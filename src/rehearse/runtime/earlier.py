@@ -1,0 +1,48 @@
+"""Finds the earlier run that `--task` takes its XComs from."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from rehearse.project import Project
+from rehearse.runtime.workspace import RUNS, Workspace
+
+_FILE_NAME = "run.json"
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    dag_id: str
+    image: str
+    account: str | None
+    date: datetime | None
+    conf: Mapping[str, Any] | None
+
+    def fits(self, wanted: "RunRecord") -> bool:
+        """A date or a configuration of None asks for none in particular."""
+        return (
+            (self.dag_id, self.image, self.account) == (wanted.dag_id, wanted.image, wanted.account)
+            and wanted.date in (None, self.date)
+            and wanted.conf in (None, self.conf)
+        )
+
+
+def remember(workspace: Workspace, record: RunRecord) -> None:
+    (workspace.folder / _FILE_NAME).write_bytes(TypeAdapter(RunRecord).dump_json(record))
+
+
+def forget(workspace: Workspace) -> None:
+    (workspace.folder / _FILE_NAME).unlink(missing_ok=True)
+
+
+def latest_run(project: Project, wanted: RunRecord) -> tuple[Workspace, RunRecord] | None:
+    files = (project.state / RUNS).glob(f"*/{_FILE_NAME}")
+    for file in sorted(files, key=lambda file: -file.stat().st_mtime_ns):
+        with suppress(ValidationError):  # it is being written
+            if (record := TypeAdapter(RunRecord).validate_json(file.read_bytes())).fits(wanted):
+                return Workspace(file.parent), record
+    return None

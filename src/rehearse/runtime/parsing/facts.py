@@ -1,0 +1,82 @@
+"""What the agent finds out by parsing a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+PLUGINS = "plugins"
+"""Stands for all the files that Airflow loads as plugins."""
+
+OPTIONS = "options"
+"""Stands for Airflow's own description of its options."""
+
+
+class Place(NamedTuple):
+    name: str
+    """As Composer's bucket has it. For a zipped file, the archive's name and then the file's."""
+
+    line: int
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    place: Place
+    kinds: tuple[str, ...]
+    """The names of its operator's class and of that class's bases."""
+
+    upstream: tuple[str, ...]
+    trigger_rule: str
+    pool: str
+    pool_slots: int
+    depends_on_past: bool
+    arguments: Mapping[str, Any]
+    """The few that rules look at."""
+
+    templates: tuple[tuple[Literal["missing", "syntax"], str, Place | None], ...]
+
+    def is_a(self, *kinds: str) -> bool:
+        return any(kind in self.kinds for kind in kinds)
+
+
+@dataclass(frozen=True)
+class Dag:
+    id: str
+    place: Place
+    schedule: str
+    starts_at_the_clock: bool
+    backlog: int
+    unread_doc: str | None
+    groups: tuple[str, ...]
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True)
+class ImportFailure:
+    cause: str
+    place: Place
+    raised_in: str
+
+
+@dataclass(frozen=True)
+class Call:
+    kind: Literal["network", "database", "variable", "connection"]
+    subject: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Parsed:
+    name: str
+    passed_over: bool = False
+    seconds: float = 0
+    dags: tuple[Dag, ...] = ()
+    errors: tuple[ImportFailure, ...] = ()
+    calls: tuple[Call, ...] = ()
+    reads: tuple[str, ...] = ()
+    """The project's files that the result depends on."""
+
+    repeatable: bool = True
+    """False if it also depends on something else, such as the network."""
+
+    options: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -1,0 +1,90 @@
+"""Talks to a running agent, which carries out one order after another."""
+
+import json
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
+
+from rehearse.errors import RehearseError, UsageError
+from rehearse.runtime.events import Done, Rejection
+from rehearse.runtime.supervisor import supervised
+
+if TYPE_CHECKING:
+    from rehearse.runtime.stage import Stage
+
+
+class StoppedError(Exception):
+    """The order was called off."""
+
+
+class Session:
+    def __init__(self, agent: subprocess.Popen[str], log: Path) -> None:
+        self._agent = agent
+        self._log = log
+        self._writing = threading.Lock()
+        self._stopped = False
+        self.held: Sequence[str] = ()
+        """The project's files that the agent has imported for good. A change needs a new one."""
+
+    def ask(self, order: Mapping[str, Any]) -> Iterator[str]:
+        """The agent's reports, each as JSON. The order goes through a pipe, as it holds secrets."""
+        assert self._agent.stdout
+        self._stopped = False
+        self.tell(order)
+        rejection, code = None, None
+        for line in self._agent.stdout:
+            if line.startswith('{"event": "done"'):
+                done = TypeAdapter(Done).validate_json(line)
+                self.held, code = done.held, done.code
+                break
+            if self._stopped:
+                continue
+            if line.startswith('{"event": "rejected"'):
+                rejection = TypeAdapter(Rejection).validate_json(line)
+            else:
+                yield line
+        if code and self._stopped:
+            raise StoppedError
+        if rejection:
+            raise UsageError(rejection.reason)
+        if code != 0:
+            last_words = "\n".join(self._log.read_text(errors="replace").splitlines()[-15:])
+            raise AgentError(
+                f"Airflow stopped unexpectedly, with exit code {code or self._agent.wait()}:\n\n"
+                f"{last_words}\n\nSee {self._log}"
+            )
+        if self._stopped:
+            raise StoppedError
+
+    def stop(self) -> None:
+        """Calls off the order that is under way, if any. Any thread may."""
+        self._stopped = True
+        self.tell("stop")
+
+    def tell(self, message: object) -> None:
+        with self._writing, suppress(BrokenPipeError, ValueError):
+            print(json.dumps(message), file=self._agent.stdin, flush=True)
+
+
+class AgentError(RehearseError):
+    pass
+
+
+@contextmanager
+def open_session(stage: "Stage", secrets: Sequence[str]) -> Iterator[Session]:
+    workspace = stage.workspace
+    log = workspace.logs / "airflow.log"
+    arguments = ["-P", "-u", "-m", "rehearse_agent"]
+    with (
+        log.open("ab") as noise,
+        stage.runtime.python(arguments, stage.variables, workspace, workspace.home) as launch,
+        suppress(BrokenPipeError),  # closing the pipe of an agent that has died
+        supervised(launch, stderr=noise) as agent,
+    ):
+        (session := Session(agent, log)).tell(list(secrets))
+        yield session
