@@ -49,7 +49,8 @@ def test_the_doctor_says_why_a_dag_is_not_running(project):
     project.write("dags/broken.py", "import airflow; dag = 1 / 0")
     project.dag("BashOperator(task_id='t', bash_command='true', pool='closed')", "pooled")
     project.dag("pass", "asleep", "is_paused_upon_creation=True")
-    project.dag("BashOperator(task_id='t', bash_command='false', depends_on_past=True)", "past")
+    failing = "BashOperator(task_id='t', bash_command='false', depends_on_past=True)"
+    project.dag(failing, "past", "catchup=False")
     project.dag("BashOperator(task_id='t', bash_command='exit 99')", "skips")
     project.dag(
         "from airflow.sensors.external_task import ExternalTaskSensor as Wait\n"

@@ -8,7 +8,7 @@ Severity = Literal["error", "warning"]
 ERRORS = (
     *("import-error", "missing-package", "missing-value", "refused-at-parse"),
     *("cycle", "duplicate-id", "file-exits", "file-hangs"),
-    *("missing-template", "template-syntax", "undeclared-pool", "unknown-dag", "unknown-task"),
+    *("missing-template", "template-syntax", "undeclared-pool"),
     *("blocked-override", "invalid-override", "reserved-variable", "unresolved-requirement"),
     *("plugin-not-synced", "service-account-key"),
 )
@@ -17,6 +17,7 @@ ERRORS = (
 WARNINGS = (
     *("unchecked-file", "plugin-error", "syntax-error", "slow-file"),
     *("parse-network", "parse-database", "parse-variable"),
+    *("unknown-dag", "unknown-task"),
     *("waits-on-skipped", "moving-start-date", "catchup-backlog", "missing-doc"),
     *("id-unlike-file", "cluster-left-running", "unknown-option"),
     *("dag-removed", "dag-renamed", "dag-rescheduled"),

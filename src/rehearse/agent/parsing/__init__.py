@@ -69,7 +69,8 @@ def _plugins(observer: Observer) -> dict[str, Any]:
 
 def _dag_file(file: Path, bag: Any, observer: Observer) -> dict[str, Any]:
     started = time.perf_counter()
-    dags = bag.process_file(str(file))
+    # Airflow lists a DAG twice if it gets more tasks after its `with` block.
+    dags = {id(dag): dag for dag in bag.process_file(str(file))}.values()
     seconds = time.perf_counter() - started
     errors = [observer.failure(report, GCS / "dags" / f) for f, report in bag.import_errors.items()]
     for dag in dags:

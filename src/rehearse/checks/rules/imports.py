@@ -71,7 +71,7 @@ def _judge(subject: Subject, parsed: Parsed, failure: ImportFailure) -> Verdict:
             f"The file does not import without {refused[1]}, which a rehearsal cannot reach.",
             f"Move the call into a task, or list the host in allow_hosts in {FILE_NAME}.",
         )
-    if module := re.match(r"ModuleNotFoundError: No module named '([\w.]+)'", cause):
+    if module := re.match(r"\S+: No module named '([\w.]+)'", cause):
         return _missing_module(subject, module[1])
     return (
         _missing_value(subject, failure)
@@ -82,7 +82,7 @@ def _judge(subject: Subject, parsed: Parsed, failure: ImportFailure) -> Verdict:
 
 def _missing_module(subject: Subject, module: str) -> Verdict:
     project, top = subject.project, module.partition(".")[0]
-    own = {name.split("/")[1].removesuffix(".py") for name in project.code}
+    own = {name.split("/")[1].removesuffix(".py") for name in project.code if name.endswith(".py")}
     if top in own or (below := _folder_holding(subject, top)):
         fix = "Correct the name." if top in own else f"Import it as {below}.{module}."
         return "import-error", f"The project has no module {module}.", fix
@@ -100,7 +100,7 @@ def _missing_module(subject: Subject, module: str) -> Verdict:
         return "import-error", f"{package} {version} has no module {module}.", "Correct the import."
     return (
         "missing-package",
-        f"{packages.image.name} has no module {module}.{did_you_mean(top, own)}",
+        f"{packages.image.name} has no module {module}.{did_you_mean(module, own)}",
         f"Add the package that provides it, probably {package}, to {project.extras_file}.",
     )
 
