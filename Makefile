@@ -34,6 +34,7 @@ format: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.run_overhead
 	$(BIN)/python -m benchmarks.feedback
+	$(BIN)/python -m benchmarks.promotion
 	$(BIN)/python -m benchmarks.storage_limits
 	$(BIN)/python -m benchmarks.unzip_speed
 	$(BIN)/python -m benchmarks.cluster_start

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from rehearse.cloud.serving import in_background
 from rehearse.cloud.storage.service import StorageSite, serve_storage
-from tests.support.projects import REPOSITORY, Project
+from tests.support.projects import AIRFLOW_3, REPOSITORY, Project
 from tests.support.storage import google_client
 
 GUARD = Path(__file__).parent / "support" / "guard"
@@ -76,5 +76,5 @@ def project(tmp_path):
 def either_airflow(request, project):
     """The `project`, once on each major version of Airflow."""
     if request.param == "airflow3":
-        shutil.copy(REPOSITORY / "tests/airflow3/requirements-composer.txt", project.root)
+        shutil.copy(AIRFLOW_3, project.root / "requirements-composer.txt")
     return request.param

@@ -7,7 +7,7 @@ import shutil
 import psutil
 import pytest
 
-from tests.support.projects import REPOSITORY, command, wait_until
+from tests.support.projects import AIRFLOW_3, REPOSITORY, command, wait_until
 
 
 def keepers(project):
@@ -86,7 +86,7 @@ def test_a_file_that_reads_a_bucket_is_parsed_again_with_the_new_sample_data(war
 def test_other_pins_give_other_findings(project):
     project.write("dags/old.py", "from airflow.operators.dummy import DummyOperator  # dag")
     assert project.check().code == 0
-    shutil.copy(REPOSITORY / "tests/airflow3/requirements-composer.txt", project.root)
+    shutil.copy(AIRFLOW_3, project.root / "requirements-composer.txt")
     assert project.check().code == 1
 
 

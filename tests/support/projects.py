@@ -12,6 +12,7 @@ from pathlib import Path
 from textwrap import dedent, indent
 
 REPOSITORY = Path(__file__).parents[2]
+AIRFLOW_3 = REPOSITORY / "src/rehearse/composer/lists/composer-3-airflow-3.3.1.txt"
 BIN = Path(sys.executable).parent
 
 _DAG = """\
@@ -92,7 +93,7 @@ class Project:
         self.data = root / ".rehearse" / "data"
         self.env = {}
         self.write("rehearse.toml", "format = 1\n")
-        shutil.copy(pins, root / "requirements-composer.txt")
+        shutil.copyfile(pins, root / "requirements-composer.txt")
         self.copy_from_repository("requirements.txt")  # so that all share one environment
 
     def write(self, name, content):

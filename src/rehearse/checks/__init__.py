@@ -78,8 +78,8 @@ def _parse(project: Project, request: CheckRequest, announce: Announce) -> Subje
         parsed = parsing.parse()
         if not commit:
             return Subject(project, parsed)
-        with checked_out(project.root, commit) as root:
-            return Subject(project, parsed, parsing.parse(_code_at(root, project)))
+        with checked_out(project.root, commit) as copy:
+            return Subject(project, parsed, parsing.parse(_code_at(copy.root, project)))
 
 
 def _code_at(root: Path, today: Project) -> Mapping[str, Path]:

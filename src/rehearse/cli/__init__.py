@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rehearse.cli import check, cluster, doctor, parity, run, storage, test
+from rehearse.cli import check, cluster, doctor, parity, release, run, storage, test
 from rehearse.cli.terminal import show_error
 from rehearse.errors import RehearseError
 
@@ -22,6 +22,8 @@ app.command("test", context_settings=_PASS_THROUGH)(test.run_tests)
 for command in (cluster.up, cluster.down, cluster.status, cluster.logs, cluster.shell):
     app.command()(command)
 app.command(context_settings=_PASS_THROUGH, add_help_option=False)(cluster.airflow)
+for shipping in (release.promote, release.rollback, release.releases):
+    app.command()(shipping)
 app.command()(parity.parity)
 app.command()(doctor.doctor)
 app.add_typer(storage.app, name="storage")

@@ -74,6 +74,7 @@ def _as_list(value: object) -> object:
 BucketName = Annotated[str, _checked(_bucket_refusal)]
 Subfolder = Annotated[str, _checked(_subfolder_refusal)]
 Patterns = tuple[Annotated[str, _checked(_pattern_refusal)], ...]
+Segment = Annotated[str, Field(pattern=r"^[\w.:-]+$")]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
 
 _IN_TOML_TERMS = {
@@ -173,6 +174,22 @@ class Cloud(Values):
     bucket: BucketName | None = None
 
 
+class Environment(Values):
+    project: Segment | None = None
+    location: Segment | None = None
+    name: Segment | None = None
+    service_account: str | None = None
+    after: str | None = None
+    smoke: tuple[str, ...] = ()
+    files_only: bool = False
+    timeout: Annotated[int, Field(gt=0)] = 1200
+    worker_lag: Annotated[float, Field(ge=0)] = 30
+
+    @property
+    def resource(self) -> str:
+        return f"projects/{self.project}/locations/{self.location}/environments/{self.name}"
+
+
 class Check(Table):
     ignore: tuple[str, ...] = ()
     other_dags: tuple[str, ...] = ()
@@ -181,6 +198,7 @@ class Check(Table):
 
 class Config(Values):
     format: int = FORMAT
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     overrides: Subfolder | None = None
     tests: Subfolder = "tests"
     folders: Folders = Folders()
@@ -188,13 +206,40 @@ class Config(Values):
     local: Local = Local()
     cloud: Cloud = Cloud()
     check: Check = Check()
-    environments: dict[str, Values] = {}
+    environments: dict[str, Environment] = {}
 
     @property
     def layers(self) -> dict[str, Values]:
         """Every table of values, by the start of its keys in the file."""
         environments = {f"environments.{name}.": v for name, v in self.environments.items()}
         return {"": self, "local.": self.local, "cloud.": self.cloud, **environments}
+
+    @property
+    def repository_name(self) -> str:
+        if self.name is None:
+            raise UsageError(
+                f"{FILE_NAME} has no name, by which an environment tells this repository's files "
+                'from others\'.\nPut name = "..." at the top, and never change it.'
+            )
+        return self.name
+
+    def environment(self, label: str) -> Environment:
+        """One that can be promoted to."""
+        if (found := self.environments.get(label)) is None:
+            hint = did_you_mean(label, self.environments)
+            raise UsageError(
+                f"{FILE_NAME} has no environment {label}.{hint}\n"
+                f"Describe it under [environments.{label}]."
+            )
+        if lacking := [key for key in ("project", "location", "name") if not getattr(found, key)]:
+            raise UsageError(
+                f"{FILE_NAME}  environments.{label} lacks {', '.join(lacking)}.\n"
+                "Add what `gcloud composer environments list` shows."
+            )
+        if found.after and (found.after == label or found.after not in self.environments):
+            hint = did_you_mean(found.after, self.environments.keys() - {label})
+            raise UsageError(f"{FILE_NAME}  environments.{label}.after must name another.{hint}")
+        return found
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -30,6 +30,16 @@ def map_files(root: Path, folders: Folders) -> dict[PurePosixPath, Path]:
     return mapped
 
 
+def find_links(root: Path, folders: Folders) -> list[Path]:
+    links = []
+    for source in (source for folder in FOLDERS for source in _sources(root, folders, folder)):
+        excluded = GitIgnoreSpec.from_lines([*folders.exclude, *source.exclude, *_NEVER_MAPPED])
+        top = root / source.path
+        candidates = (path for path in (top, *top.rglob("*")) if path.is_symlink())
+        links += [link for link in candidates if not excluded.match_file(link.relative_to(top))]
+    return links
+
+
 def _sources(root: Path, folders: Folders, folder: str) -> tuple[Source, ...]:
     sources: tuple[Source, ...] | None = getattr(folders, folder)
     if sources is None:

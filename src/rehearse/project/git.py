@@ -1,10 +1,12 @@
 """Asks git about the project."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from rehearse.errors import UsageError
@@ -41,15 +43,53 @@ def commit_of(root: Path, ref: str) -> str:
         ) from None
 
 
+def uncommitted(root: Path) -> list[str]:
+    """Every changed or untracked file of the repository."""
+    options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all"]
+    status = git(root, "--no-optional-locks", "status", *options)
+    return [entry[3:] for entry in status.split("\0") if entry]
+
+
+def first_commit(root: Path) -> str | None:
+    """None for a shallow clone, which does not have it."""
+    if git(root, "rev-parse", "--is-shallow-repository").strip() == "true":
+        return None
+    return git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD").strip()
+
+
+@dataclass(frozen=True)
+class Copy:
+    top: Path
+    root: Path
+    """The project's, which may be below the repository's top."""
+
+    missing_submodules: list[Path]
+
+
 @contextmanager
-def checked_out(root: Path, commit: str) -> Iterator[Path]:
-    """The project's root in a copy of that commit. The repository's own index is not touched."""
+def checked_out(root: Path, commit: str) -> Iterator[Copy]:
+    """The repository's own index and files are not touched."""
     top, _, below = git(root, "rev-parse", "--show-toplevel", "--show-prefix").partition("\n")
     with tempfile.TemporaryDirectory() as scratch:
-        own_index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        git(Path(top), "read-tree", "--no-sparse-checkout", commit, env=own_index)
-        as_committed = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"]
-        prefix = f"--prefix={scratch}/tree/"
-        git(Path(top), *as_committed, "checkout-index", "--all", prefix, env=own_index)
-        (copy := Path(scratch, "tree", below.removesuffix("\n"))).mkdir(parents=True, exist_ok=True)
-        yield copy
+        tree = Path(scratch).resolve() / "tree"
+        missing = _write_tree(Path(top), commit, tree, Path(scratch, "index"))
+        (copy := tree / below.removesuffix("\n")).mkdir(parents=True, exist_ok=True)
+        yield Copy(tree, copy, missing)
+
+
+def _write_tree(repository: Path, commit: str, folder: Path, index: Path) -> list[Path]:
+    """With its submodules. Returns the places of those that this clone does not have."""
+    own_index = {"GIT_INDEX_FILE": str(index)}
+    index.unlink(missing_ok=True)
+    git(repository, "read-tree", "--no-sparse-checkout", commit, env=own_index)
+    as_committed = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"]
+    git(repository, *as_committed, "checkout-index", "--all", f"--prefix={folder}/", env=own_index)
+    missing = []
+    for entry in git(repository, "ls-files", "--stage", "-z", env=own_index).split("\0"):
+        if submodule := re.fullmatch(r"160000 (\w+) 0\t(.*)", entry, re.DOTALL):
+            its_commit, path = submodule.groups()
+            if (repository / path / ".git").exists():
+                missing += _write_tree(repository / path, its_commit, folder / path, index)
+            else:
+                missing.append(folder / path)
+    return missing

@@ -9,8 +9,8 @@ from packaging.requirements import Requirement
 from rehearse.composer.environment import Identity, variable_refusal
 from rehearse.composer.image import PackageList
 from rehearse.errors import UsageError
-from rehearse.project.config import FILE_NAME, Config
-from rehearse.project.folders import map_files
+from rehearse.project.config import FILE_NAME, Config, Values
+from rehearse.project.folders import find_links, map_files
 from rehearse.project.overrides import Options, read_overrides
 from rehearse.project.packages import read_extras, read_package_list
 from rehearse.project.sign_in import chosen_account, project_of
@@ -25,6 +25,12 @@ class Project:
     config: Config
     account: str | None = None
     """The service account to act as in the real cloud. None means offline."""
+
+    environment: str | None = None
+    """One whose values to lay over the local ones, to check a release for it."""
+
+    only: frozenset[PurePosixPath] | None = None
+    """The names in that release."""
 
     def validate(self) -> None:
         """Reads every part now."""
@@ -66,7 +72,13 @@ class Project:
 
     @cached_property
     def files(self) -> dict[PurePosixPath, Path]:
-        return map_files(self.root, self.config.folders)
+        files = map_files(self.root, self.config.folders)
+        return files if self.only is None else {n: f for n, f in files.items() if n in self.only}
+
+    @property
+    def links(self) -> list[Path]:
+        """The symbolic links among the mapped files and folders, broken ones too."""
+        return find_links(self.root, self.config.folders)
 
     @cached_property
     def code(self) -> dict[str, Path]:
@@ -80,7 +92,12 @@ class Project:
 
     @cached_property
     def values(self) -> LocalValues:
-        return local_values(self.root, self.config, cloud=bool(self.account))
+        overlay: Values | None = self.config.cloud if self.account else None
+        if self.environment:  # its connections are never promoted
+            overlay = self.config.environments[self.environment].model_copy(
+                update={"connections": {}}
+            )
+        return local_values(self.root, self.config, overlay)
 
     @cached_property
     def identity(self) -> Identity:

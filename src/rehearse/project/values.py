@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from dotenv.parser import parse_stream
 
 from rehearse.composer.environment import variable_refusal
 from rehearse.errors import UsageError, did_you_mean
-from rehearse.project.config import FILE_NAME, Config, Connection
+from rehearse.project.config import FILE_NAME, Config, Connection, Values
 from rehearse.project.text import read_text
 
 SHORTEST_SECRET = 4
@@ -36,12 +36,7 @@ class LocalValues:
 
     @property
     def hidden(self) -> list[str]:
-        """The secrets in each form that they are likely to be printed in, the longest first."""
-        forms: set[str] = set()
-        for secret in self.secrets.values():
-            escaped = [json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")]
-            forms.update([secret, *escaped, *map(str.strip, secret.splitlines())])
-        return sorted((form for form in forms if len(form) >= SHORTEST_SECRET), key=len)[::-1]
+        return printed_forms(self.secrets.values())
 
     def mask(self, text: str) -> str:
         for secret in self.hidden:
@@ -49,9 +44,19 @@ class LocalValues:
         return text
 
 
-def local_values(root: Path, config: Config, *, cloud: bool) -> LocalValues:
-    layers = [config, config.local, *([config.cloud] if cloud else [])]
-    secrets = _Secrets({**_read_dotenv(root / ".env"), **os.environ})
+def printed_forms(secrets: Iterable[str]) -> list[str]:
+    """Each form in which they are likely to be printed, the longest first."""
+    forms: set[str] = set()
+    for secret in secrets:
+        escaped = [json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")]
+        forms.update([secret, *escaped, *map(str.strip, secret.splitlines())])
+    return sorted((form for form in forms if len(form) >= SHORTEST_SECRET), key=len)[::-1]
+
+
+def local_values(root: Path, config: Config, overlay: Values | None) -> LocalValues:
+    layers = [config, config.local, *([overlay] if overlay else [])]
+    available = {**_read_dotenv(root / ".env"), **os.environ}
+    secrets = Secrets(available, "Add a line {name}=... to .env, or set it in the environment.")
 
     def table(name: str) -> Any:
         merged = {key: value for layer in layers for key, value in getattr(layer, name).items()}
@@ -59,7 +64,7 @@ def local_values(root: Path, config: Config, *, cloud: bool) -> LocalValues:
 
     return LocalValues(
         env={name: value for name, value in table("env").items() if not variable_refusal(name)},
-        variables={key: _as_text(value) for key, value in table("variables").items()},
+        variables={key: as_text(value) for key, value in table("variables").items()},
         connections={key: _arguments(key, value) for key, value in table("connections").items()},
         pools=table("pools"),
         database=secrets.fill(config.local.database, "local.database"),
@@ -67,8 +72,9 @@ def local_values(root: Path, config: Config, *, cloud: bool) -> LocalValues:
     )
 
 
-class _Secrets:
-    def __init__(self, available: Mapping[str, str]) -> None:
+class Secrets:
+    def __init__(self, available: Mapping[str, str], remedy: str) -> None:
+        self._remedy = remedy
         self._available = available
         self.used: dict[str, str] = {}
 
@@ -98,7 +104,7 @@ class _Secrets:
             raise UsageError(
                 f"{FILE_NAME}  {where} needs {name}, which is not set."
                 f"{did_you_mean(name, self._available)}\n"
-                f"Add a line {name}=... to .env, or set it in the environment."
+                f"{self._remedy.format(name=name)}"
             )
         self.used[name] = self._available[name]
         return self._available[name]
@@ -117,7 +123,7 @@ def _read_dotenv(path: Path) -> dict[str, str]:
     return values
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -130,7 +136,7 @@ def _arguments(conn_id: str, connection: str | dict[str, Any]) -> str | dict[str
     if isinstance(connection, str):
         return connection
     if "extra" in connection:
-        connection["extra"] = _as_text(connection["extra"])
+        connection["extra"] = as_text(connection["extra"])
     if "port" in connection:
         if not connection["port"].isdecimal():
             raise UsageError(f"{FILE_NAME}  connections.{conn_id}.port must be a whole number.")

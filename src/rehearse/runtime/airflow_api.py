@@ -21,16 +21,16 @@ class AirflowApiError(RehearseError):
 
 class AirflowApi:
     def __init__(self, address: str, session: requests.Session, airflow_major: int) -> None:
-        self._address = address.rstrip("/")
-        self._session = session
+        self.address = address.rstrip("/")
+        self.session = session
         self.major = airflow_major
 
     def call(self, method: str, *path: str, body: Json | None = None, **query: Any) -> Any:
         tail = "/".join(quote(part, safe="~") for part in path)
         try:
-            response = self._session.request(
+            response = self.session.request(
                 method,
-                f"{self._address}/api/v{self.major - 1}/{tail}",
+                f"{self.address}/api/v{self.major - 1}/{tail}",
                 params=query,
                 json=body,
                 headers={"Accept": "application/json"},
@@ -40,7 +40,7 @@ class AirflowApi:
                 return response.json() if response.content else None
         except requests.RequestException as error:
             cause = type(error).__name__
-            raise AirflowApiError(f"Airflow does not answer at {self._address}: {cause}.") from None
+            raise AirflowApiError(f"Airflow does not answer at {self.address}: {cause}.") from None
         # The body is left out for a write, since it may repeat a secret that was sent.
         detail = f": {response.text[:300].strip()}" if method == "GET" else ""
         code = response.status_code

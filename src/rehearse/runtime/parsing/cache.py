@@ -32,7 +32,18 @@ def settings_key(project: Project, docker: bool) -> str:
     tool = [(str(file), file.stat().st_mtime_ns) for file in sorted(_TOOL.rglob("*.py"))]
     inputs = (project.packages, sorted(map(str, project.extras)), project.overrides)
     config = project.config.model_dump_json(exclude={"check"})
-    text = repr([tool, sys.prefix, docker, inputs, config, project.values.secrets, project.root])
+    text = repr(
+        [
+            tool,
+            sys.prefix,
+            docker,
+            inputs,
+            config,
+            project.environment,
+            project.values.secrets,
+            project.root,
+        ]
+    )
     return hashlib.sha256(text.encode()).hexdigest()
 
 

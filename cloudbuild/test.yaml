@@ -1,0 +1,23 @@
+# Checks and tests the DAGs in the image. Give it a pull request trigger, and a service account
+# that can only write logs.
+steps:
+  - id: tools
+    name: gcr.io/cloud-builders/docker
+    script: |
+      #!/usr/bin/env bash
+      docker build --tag tools - <<'END'
+      FROM python:3.11-bookworm
+      COPY --from=docker:cli /usr/local/bin/docker /usr/local/bin/
+      COPY --from=docker:cli /usr/local/libexec/docker /usr/local/libexec/docker
+      END
+  # The image's container reaches the stand-ins over the host's loopback, so this shares it too.
+  - id: check-and-test
+    name: gcr.io/cloud-builders/docker
+    script: |
+      #!/usr/bin/env bash
+      docker run --rm --network host --env CI=true --workdir /workspace \
+        --volume /workspace:/workspace --volume /var/run/docker.sock:/var/run/docker.sock \
+        tools bash -c 'scripts/rehearse check --docker && scripts/rehearse test --docker'
+timeout: 2700s
+options:
+  logging: CLOUD_LOGGING_ONLY

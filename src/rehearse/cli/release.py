@@ -1,0 +1,128 @@
+"""`rehearse promote`, `rollback` and `releases`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rehearse.cli.options import DockerFlag, JsonFlag
+from rehearse.cli.terminal import err, out, plain, show_error, show_json
+from rehearse.project import load_project
+
+if TYPE_CHECKING:
+    from rehearse.release import Request
+    from rehearse.release.reports import Plan, Step
+
+Environment = Annotated[str, typer.Argument(help="Its name under [environments] in rehearse.toml.")]
+PlanFlag = Annotated[
+    bool, typer.Option("--plan", help="Show what would change, and change nothing.")
+]
+Overwrite = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB", help="Take over these items, though Rehearse did not put them there."
+    ),
+]
+
+_SIGNS = {"add": ("+", "green"), "remove": ("-", "red")}
+
+
+def promote(
+    environment: Environment,
+    plan: PlanFlag = False,
+    overwrite: Overwrite = None,
+    docker: DockerFlag = None,
+    json: JsonFlag = False,
+) -> None:
+    """Ship the current commit to a Composer environment, and verify it there."""
+    from rehearse import release
+
+    request = _request(environment, plan, overwrite or (), json, docker)
+    _finish(release.promote(load_project(), request), plan, json)
+
+
+def rollback(
+    environment: Environment,
+    to: Annotated[
+        str | None,
+        typer.Argument(
+            help="A number, release or commit from `releases`. Default: the one before."
+        ),
+    ] = None,
+    plan: PlanFlag = False,
+    overwrite: Overwrite = None,
+    json: JsonFlag = False,
+) -> None:
+    """Return an environment to an earlier release. Its commit is not needed."""
+    from rehearse import release
+
+    request = _request(environment, plan, overwrite or (), json)
+    _finish(release.rollback(load_project(), request, to), plan, json)
+
+
+def releases(environment: Environment, json: JsonFlag = False) -> None:
+    """Show who shipped what to an environment, and when."""
+    from rehearse import release
+
+    history = release.releases(load_project(), environment)
+    if json:
+        show_json(history)
+        return
+    for each in history:
+        outcome = "live" if each.live else each.outcome
+        style = {"live": "bold green", "passed": ""}.get(outcome, "red")
+        head = f"{each.number:>3}  {each.when:%Y-%m-%d %H:%M} UTC  {each.action:<8} {outcome:<10}"
+        out.print(plain(f"{head} {each.release[:12]}  {each.who}", style))
+        out.print(plain(f"     {each.commit[:12]} {each.subject}", "dim"))
+        if each.cause:
+            out.print(plain(f"     {' '.join(each.cause.split())}", "dim"))
+    if not history:
+        out.print(plain(f"Nothing has been promoted to {environment} yet."))
+
+
+def _request(
+    environment: str, plan: bool, overwrite: Sequence[str], json: bool, docker: bool | None = None
+) -> "Request":
+    from rehearse.release import Request
+
+    def announce(step: str) -> None:
+        err.print(plain(step, "dim"))
+
+    return Request(
+        environment, announce, (lambda _: None) if json else _show, plan, overwrite, docker
+    )
+
+
+def _show(plan: "Plan") -> None:
+    what = f"Release {plan.release[:12]} (commit {plan.commit[:12]})" if plan.release else "Nothing"
+    out.print(plain(f"{what} to {plan.environment}", "bold"))
+    for step in plan.changes:
+        sign, style = _SIGNS.get(step.action, ("~", "yellow"))
+        out.print(plain(f"  {sign} {step.key}{_values(step)}", style))
+    for drift in plan.drift:
+        out.print(plain(f"  ! {drift.key}: {drift.cause}, {drift.resolution}", "magenta"))
+    for line in (*plan.dags, *plan.notes):
+        out.print(plain(line, "yellow"))
+    counts = Counter(step.action for step in plan.changes)
+    tally = ", ".join(f"{count} to {action}" for action, count in sorted(counts.items()))
+    out.print(f"{tally or 'Nothing to change'}.")
+
+
+def _values(step: "Step") -> str:
+    values = [value or "any" for value in (step.before, step.after) if value is not None]
+    return f"  {' -> '.join(values)}" if values else ""
+
+
+def _finish(plan: "Plan", plan_only: bool, json: bool) -> None:
+    if json:
+        show_json(plan)
+    if plan.refusals:
+        show_error("\n\n".join(plan.refusals))
+        raise typer.Exit(1)
+    if not (json or plan_only):
+        if plan.paused:
+            out.print(plain(f"Paused in {plan.environment}: {', '.join(plan.paused)}", "yellow"))
+        what = f"is on release {plan.release[:12]}" if plan.release else "is as it was before"
+        how = ", verified" if plan.applied else " already"
+        out.print(plain(f"{plan.environment} {what}{how}.", "bold green"))

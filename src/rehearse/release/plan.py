@@ -1,0 +1,98 @@
+"""Works out what to change, from what is wanted, what is there and what Rehearse put there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from rehearse.release.records import State, bears, kind_of, normal
+
+REDACTED = "***"
+"""Airflow 3 shows this for what looks like a secret."""
+
+_NEVER_REMOVED = {"pools/default_pool"}
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    before: str | None = field(repr=False)
+    after: str | None = field(repr=False)
+
+    @property
+    def action(self) -> Literal["add", "change", "remove"]:
+        return "add" if self.before is None else "remove" if self.after is None else "change"
+
+
+@dataclass(frozen=True)
+class Drift:
+    key: str
+    cause: str
+    resolution: Literal["refused", "overwritten", "left alone"]
+
+
+@dataclass
+class Difference:
+    changes: list[Change] = field(default_factory=list)
+    drift: list[Drift] = field(default_factory=list)
+    ours: set[str] = field(default_factory=set)
+    """The keys that will be Rehearse's afterwards."""
+
+    @property
+    def conflicts(self) -> list[Drift]:
+        return [drift for drift in self.drift if drift.resolution == "refused"]
+
+
+def compare(
+    wanted: Mapping[str, str | None],
+    live: Mapping[str, str],
+    state: State,
+    neighbours: Mapping[str, str],
+    overwrite: Sequence[str] = (),
+) -> Difference:
+    """`wanted` has None for what is to go. `neighbours` names who else needs each item."""
+    difference = Difference()
+    for key, after in sorted(wanted.items()):
+        before, marks = live.get(key), state.marks(key)
+        told = any(fnmatchcase(key, pattern) for pattern in overwrite)
+        if after is not None and (marks or told or before is None):
+            difference.ours.add(key)
+        if _is_the_same(key, before, after, marks) or (after is None and key in _NEVER_REMOVED):
+            continue
+        cause = _objection(key, before, state, neighbours)
+        if cause and not told:
+            # Tasks may write to the data folder. That is no drift until the release changes too.
+            if kind_of(key) != "data" or before is None or not bears(key, after, marks):
+                difference.drift.append(
+                    Drift(key, cause, "left alone" if after is None else "refused")
+                )
+            continue
+        if cause:
+            difference.drift.append(Drift(key, cause, "overwritten"))
+        difference.changes.append(Change(key, before, after))
+    return difference
+
+
+def is_redacted(key: str, value: str | None) -> bool:
+    return kind_of(key) == "variables" and REDACTED in (value or "")
+
+
+def _is_the_same(key: str, before: str | None, after: str | None, marks: list[str]) -> bool:
+    if is_redacted(key, before) and before != after:
+        return len(marks) == 1 and bears(key, after, marks)
+    return normal(key, before) == normal(key, after)
+
+
+def _objection(
+    key: str, before: str | None, state: State, neighbours: Mapping[str, str]
+) -> str | None:
+    """Why the live value is not Rehearse's to replace, if it is not."""
+    if before is not None and key in neighbours:
+        return f"also promoted by {neighbours[key]}"
+    if before is None and key not in state.owned:
+        return None
+    if not (marks := state.marks(key)):
+        return "not put there by Rehearse"
+    if is_redacted(key, before) or bears(key, before, marks):
+        return None
+    return "deleted by hand" if before is None else "edited by hand"

@@ -1,0 +1,157 @@
+"""What a promotion stores in the environment's bucket. All of it carries a format version.
+
+Whatever can be promoted is an item, with a key such as `dags/etl.py` or `packages/scipy` and a
+text as its value. A file's value is its MD5, under which the archive holds its content.
+"""
+
+import hashlib
+import json
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from rehearse.errors import RehearseError
+from rehearse.runtime.parsing.history import Outline
+
+FORMAT = 1
+
+FILES = ("dags", "plugins", "data")
+SOFTWARE = ("packages", "overrides", "env")
+IN_AIRFLOW = ("variables", "pools")
+PRIVATE = ("env", "variables")
+"""Their live values may be secrets, so those are never shown or stored."""
+
+Items = dict[str, str]
+Action = Literal["promote", "rollback"]
+
+
+def kind_of(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def name_of(key: str) -> str:
+    return key.partition("/")[2]
+
+
+class Stored(BaseModel):
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, content: bytes, address: str) -> Self:
+        try:
+            if (version := json.loads(content)["format"]) != FORMAT:
+                raise RehearseError(
+                    f"{address} has format {version}, and this Rehearse reads format {FORMAT}.\n"
+                    "Upgrade Rehearse."
+                )
+            return cls.model_validate_json(content)
+        except (ValidationError, ValueError, KeyError, TypeError):
+            raise RehearseError(
+                f"{address} is damaged.\nRestore an earlier version of that object."
+            ) from None
+
+
+class Release(Stored):
+    """One commit's content, with one environment's values."""
+
+    id: str
+    """The same for every environment. It covers each byte but the environment's own values."""
+
+    commit: str
+    subject: str
+    image: str
+    items: Items
+    """A secret is still its `${NAME}`."""
+
+    dags: dict[str, Outline]
+    reads: dict[str, list[str]]
+    """For each DAG file, the files that parsing it reads."""
+
+    @property
+    def record(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
+
+
+class Entry(BaseModel):
+    number: int
+    action: Action
+    release: str
+    record: str
+    commit: str
+    subject: str
+    who: str
+    when: datetime
+    outcome: Literal["unfinished", "passed", "failed"] = "unfinished"
+    cause: str | None = None
+    previous: int | None = None
+    """The entry to which a rollback from this one returns."""
+
+
+class Pending(BaseModel):
+    """Written before the first change, so that whoever comes after a kill knows what is whose."""
+
+    written: dict[str, list[str]] = {}
+    """The marks of the values that it may have written."""
+
+    before: dict[str, str | None] = {}
+    """What it replaces; None for nothing. A private value is left out."""
+
+    import_errors: list[str] = []
+
+
+class State(Stored):
+    """One repository's part in one environment."""
+
+    origin: str | None = None
+    """The repository's first commit."""
+
+    owned: dict[str, str] = {}
+    """The mark of each value that Rehearse has put there."""
+
+    current: int | None = None
+    pending: Pending | None = None
+    history: list[Entry] = []
+
+    def entry(self, number: int | None) -> Entry | None:
+        return self.history[number - 1] if number else None
+
+    def marks(self, key: str) -> list[str]:
+        """Of each value that this item could have if only Rehearse has touched it."""
+        written = self.pending.written.get(key, []) if self.pending else []
+        return [*([self.owned[key]] if key in self.owned else []), *written]
+
+    @property
+    def keys(self) -> set[str]:
+        return {*self.owned, *(self.pending.written if self.pending else ())}
+
+
+class Holder(Stored):
+    """Who has the environment's lock."""
+
+    who: str
+    since: datetime
+    token: str
+
+
+def normal(key: str, value: str | None) -> str | None:
+    """Airflow 3 gives a JSON Variable back with its own spacing."""
+    if kind_of(key) == "variables" and value and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.dumps(json.loads(value))
+    return value
+
+
+def mark(key: str, value: str | None, *, secret: bool = False) -> str:
+    """Recognises a value without giving it away."""
+    if (value := normal(key, value)) is None:
+        return "absent"
+    if secret:
+        slow = hashlib.scrypt(value.encode(), salt=key.encode(), n=2**14, r=8, p=1, dklen=16)
+        return f"scrypt:{slow.hex()}"
+    return value if kind_of(key) in FILES else hashlib.sha256(value.encode()).hexdigest()[:32]
+
+
+def bears(key: str, value: str | None, marks: list[str]) -> bool:
+    return any(known == mark(key, value, secret=known.startswith("scrypt:")) for known in marks)

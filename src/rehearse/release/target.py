@@ -1,0 +1,76 @@
+"""One Composer environment, with the three ways in that a promotion needs."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import Any
+
+from rehearse.composer.image import Image
+from rehearse.errors import RehearseError
+from rehearse.project import Project
+from rehearse.release.bucket import Bucket, side_by_side
+from rehearse.release.composer_api import ComposerApi
+from rehearse.release.credentials import credentials_of, session_of
+from rehearse.release.records import FILES, Items, kind_of, name_of
+from rehearse.runtime.airflow_api import AirflowApi
+
+
+class Target:
+    def __init__(self, project: Project, label: str, credentials: Any = None) -> None:
+        self.label = label
+        self.settings = project.config.environment(label)
+        self._repository = project.config.repository_name
+        self.credentials = credentials or credentials_of(self.settings.service_account)
+        self.composer = ComposerApi(self.settings.resource, self.credentials)
+
+    @cached_property
+    def bucket(self) -> Bucket:
+        return Bucket(self.composer.bucket, self.credentials, self._repository)
+
+    @cached_property
+    def airflow(self) -> AirflowApi:
+        image = Image.named_in(self.composer.image)
+        session = session_of(self.credentials, patient=True)
+        return AirflowApi(self.composer.airflow_uri, session, image.airflow_major if image else 2)
+
+    def require_image(self, image: str) -> None:
+        if self.composer.image != image:
+            raise RehearseError(
+                f"{self.label} runs {self.composer.image}, and the release was tested on {image}.\n"
+                "Move the pins with `rehearse upgrade`, or upgrade the environment."
+            )
+
+    def manages(self, key: str) -> bool:
+        return kind_of(key) in FILES or not self.settings.files_only
+
+    def live(self, keys: Iterable[str]) -> Items:
+        """At least every item that is there and has one of these keys."""
+        parts: list[Callable[[], Items]] = [
+            partial(self.bucket.files, list(keys)),
+            self._variables,
+            self._pools,
+        ]
+        found = side_by_side(lambda part: part(), parts)
+        return self.composer.items() | {key: v for items in found for key, v in items.items()}
+
+    def set_in_airflow(self, key: str, before: str | None, value: str | None) -> None:
+        kind, name, api = kind_of(key), name_of(key), self.airflow
+        if value is None:
+            if api.find(kind, name):
+                api.call("DELETE", kind, name)
+        elif kind == "variables" and before is None:
+            api.call("POST", kind, body={"key": name, "value": value})
+        elif kind == "variables":
+            api.call("PATCH", kind, name, body={"key": name, "value": value}, update_mask="value")
+        elif before is None:
+            api.call("POST", kind, body={"name": name, "slots": int(value)})
+        else:
+            api.call("PATCH", kind, name, body={"slots": int(value)}, update_mask="slots")
+
+    def _variables(self) -> Items:
+        if self.settings.files_only:
+            return {}
+        variables = self.airflow.each("variables", "variables")
+        return {f"variables/{each['key']}": each["value"] or "" for each in variables}
+
+    def _pools(self) -> Items:
+        return {f"pools/{p['name']}": str(p["slots"]) for p in self.airflow.each("pools", "pools")}

@@ -1,0 +1,104 @@
+"""What is refused before Google is asked anything, the plan's rules, and the pipelines."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.requirements import Requirement
+
+from rehearse.errors import RehearseError
+from rehearse.release.packages import as_items
+from rehearse.release.plan import compare
+from rehearse.release.records import State, mark
+from rehearse.release.secrets import filled
+from tests.support.projects import REPOSITORY, command
+
+TOML = 'name = "ours"\n[environments.staging]\nproject = "p"\nlocation = "l"\nname = "n"\n'
+
+
+def test_a_tree_that_is_no_release(project):
+    def refusal(*arguments):
+        result = project.rehearse("promote", *(arguments or ["staging"]))
+        assert result.code
+        return result.stderr
+
+    project.write("rehearse.toml", TOML)
+    project.write(".gitignore", "ignored.py")
+    project.write("dags/ignored.py", "")
+    project.commit()
+    assert "Did you mean staging?" in refusal("stagin")
+    assert "DAG folder is empty" in refusal()
+    project.dag("pass", "new one")
+    project.write("requirements.txt", "")
+    assert "not committed:\n  requirements.txt\n  dags/new one.py\n" in refusal()
+    project.write(".env", "SECRET=1")
+    project.write(".gitignore", ".env")
+    (project.root / "dags/settings").symlink_to("../.env")
+    project.commit()
+    assert "dags/settings is a link to something that is not in the commit" in refusal()
+    (project.root / "dags/settings").unlink()
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{project.commit()},dags/shared")
+    (project.root / "dags/shared").mkdir()
+    project.commit()
+    assert "The submodule dags/shared is not checked out" in refusal()
+
+
+values = st.dictionaries(
+    st.sampled_from(["dags/a", "dags/b", "env/A", "pools/p"]), st.sampled_from("123")
+)
+
+
+@given(wanted=values, live=values, ours=values)
+def test_only_what_rehearse_put_there_is_ever_replaced(wanted, live, ours):
+    state = State(owned={key: mark(key, value) for key, value in ours.items()})
+    everything = dict.fromkeys(ours) | wanted
+    difference = compare(everything, live, state, {})
+    assert all(change.before == ours.get(change.key) for change in difference.changes)
+    after = live | {change.key: change.after for change in difference.changes}
+    refused = {drift.key for drift in difference.conflicts}
+    assert refused == {key for key, value in wanted.items() if after.get(key) != value}
+    told = compare(everything, live, state, {}, ["*"])
+    assert (told.conflicts, told.ours) == ([], set(wanted))
+
+
+def test_what_another_repository_needs_is_not_removed():
+    state = State(owned={"dags/common.py": "1"})
+    difference = compare(
+        {"dags/common.py": None}, {"dags/common.py": "1"}, state, {"dags/common.py": "b"}
+    )
+    assert (difference.changes, difference.drift[0].resolution) == ([], "left alone")
+
+
+def test_requirements_in_composers_spelling():
+    lines = ["Sci_Py[b]>=1", "sci-py[a]<2", "colorama; os_name == 'nt'", "six", "apache-airflow"]
+    assert as_items(map(Requirement, lines)) == {
+        "packages/sci-py": "[a,b]<2,>=1",
+        "packages/six": "",
+    }
+
+
+def test_a_secret_comes_from_the_shell_and_stays_text(monkeypatch):
+    monkeypatch.setenv("TOKEN", 'a"b')
+    items = {"variables/v": '{"t": "${TOKEN}"}', "env/E": "$${KEPT}", "overrides/a-b": "${TOKEN}"}
+    done = filled(items)
+    assert json.loads(done["variables/v"]) == {"t": 'a"b'}
+    assert (done["env/E"], done["overrides/a-b"]) == ("${KEPT}", "${TOKEN}")
+    with pytest.raises(RehearseError, match=r"does not read \.env"):
+        filled({"env/E": "${ABSENT}"})
+
+
+def test_a_record_of_a_later_format_is_refused_by_name():
+    with pytest.raises(RehearseError, match="has format 2"):
+        State.read(b'{"format": 2}', "gs://b/state.json")
+
+
+@pytest.mark.parametrize(
+    ("schema", "files"),
+    [("github-workflows", ".github/workflows/*"), ("cloudbuild", "cloudbuild/*")],
+)
+def test_the_pipelines_fit_their_schemas(schema, files):
+    result = command(
+        "check-jsonschema", "--builtin-schema", f"vendor.{schema}", *REPOSITORY.glob(files)
+    )
+    assert result.code == 0, result.text
