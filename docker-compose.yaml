@@ -102,6 +102,11 @@ services:
     command: [scheduler]
     healthcheck: { <<: *health, test: [CMD, curl, -fsS, "http://localhost:8974/health"] }
 
+  # Airflow 2 parses in its scheduler, so there this ends at once.
+  dag-processor:
+    <<: *airflow
+    command: [dag-processor]
+
   worker:
     <<: *airflow
     command: [celery, worker]
@@ -116,7 +121,9 @@ services:
     <<: *airflow
     command: [webserver, "0.0.0.0:8080"]
     ports: ["127.0.0.1:${REHEARSE_PORT:-8080-8099}:8080"]
-    healthcheck: { <<: *health, test: [CMD, curl, -fsS, "http://localhost:8080/health"] }
+    healthcheck:
+      <<: *health
+      test: curl -fs localhost:8080/api/v2/monitor/health || curl -fsS localhost:8080/health
 
 # `rehearse up --cloud` uses the second set, so it shares no state with the offline cluster.
 volumes:

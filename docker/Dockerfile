@@ -53,6 +53,14 @@ RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_
 RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
     with-index uv pip install --quiet --target /opt/ipython --constraints /pins.txt ipython
 
+FROM builder AS gsutil
+RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
+    uv venv --quiet /opt/gsutil && with-index uv pip install --quiet --python /opt/gsutil gsutil==5.38
+
+FROM tool AS system
+COPY rehearse.toml /inputs/
+RUN /opt/rehearse/bin/python -m rehearse.runtime.docker.layers system /inputs/rehearse.toml >/system.txt
+
 # Only what the team's requirements add or move, at the path where it will live.
 FROM public-pins AS extras
 ARG REHEARSE_EXTRAS
@@ -71,6 +79,13 @@ RUN apt-get update -qq \
       /home/airflow/gcs/dags /home/airflow/gcs/plugins /home/airflow/gcs/data /home/airflow/gcs/logs
 COPY --from=pins /opt/ipython /opt/ipython
 COPY --from=pins /opt/python3.11 /opt/python3.11
+COPY --from=gsutil /opt/gsutil /opt/gsutil
+RUN --mount=from=system,source=/system.txt,target=/tmp/system.txt \
+    ln -s /opt/gsutil/bin/gsutil /usr/local/bin/ \
+ && if grep -q . /tmp/system.txt; then \
+      apt-get update -qq && xargs apt-get install -y -qq --no-install-recommends </tmp/system.txt \
+      && rm -rf /var/lib/apt/lists/*; \
+    fi
 RUN --mount=from=extras,source=/opt/python3.11,target=/extras \
     --mount=from=builder,source=/usr/local/bin/uv,target=/tmp/uv \
     { [ ! -s /extras/moved.txt ] || /tmp/uv pip uninstall --quiet --no-cache --python /opt/python3.11 -r /extras/moved.txt; } \

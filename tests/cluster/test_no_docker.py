@@ -19,6 +19,7 @@ def processes(project):
     return [p for p in psutil.process_iter(["cwd"]) if str(project.root) in (p.info["cwd"] or "")]
 
 
+@pytest.mark.usefixtures("either_airflow")
 def test_the_ui_on_sqlite(project):
     started = project.rehearse("up", "--port", free_port(), "--no-docker")
     assert "Airflow is up at http://127.0.0.1:" in started.stdout, started.text
@@ -38,6 +39,7 @@ def test_the_ui_on_sqlite(project):
     assert (processes(project), project.rehearse("status").code) == ([], 1)
 
 
+@pytest.mark.usefixtures("either_airflow")
 def test_the_doctor_says_why_a_dag_is_not_running(project):
     def diagnosis(*arguments):
         checks = project.rehearse("doctor", "--json", *arguments).json["checks"]

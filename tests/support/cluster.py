@@ -9,8 +9,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import requests
-
+from rehearse.project import load_project
+from rehearse.runtime.cluster import control
 from tests.support.projects import REPOSITORY, Project, wait_until
 
 CHECKOUT = (
@@ -60,10 +60,14 @@ class Airflow:
         )
         self.address = status.json["address"]
         self.login = (status.json["user"], status.json["password"])
+        loaded = load_project(project.root)
+        self._api = control.api_of(loaded, control.require(loaded)[1])
 
     def call(self, method, path, **body):
-        address = f"{self.address}/api/v1/{path}"
-        return requests.request(method, address, auth=self.login, json=body or None)
+        if self._api.major == 3 and method == "POST" and path.endswith("dagRuns"):
+            body = {"logical_date": None} | body
+        address = f"{self.address}/api/v{self._api.major - 1}/{path}"
+        return self._api.session.request(method, address, json=body or None)
 
     def get(self, path):
         return self.call("GET", path).json()

@@ -61,6 +61,23 @@ class Environment:
     def generations(self):
         return {blob.name: blob.generation for blob in self.bucket.list_blobs()}
 
+    def command(self, body):
+        """Answers `executeAirflowCommand`, and then each poll with 300 lines."""
+        if body.get("command") == "list-packages":
+            return {"executionId": "1", "pod": "worker", "podNamespace": "composer"}
+        pins = load_project(self.airflow.root).packages.pins
+        installed = pins | {
+            name: v.lstrip("=") for name, v in self.software["pypiPackages"].items()
+        }
+        lines = [
+            "Package Version",
+            "------- -------",
+            *(f"{n}  {v}" for n, v in sorted(installed.items())),
+        ]
+        output = [{"lineNumber": n, "content": line} for n, line in enumerate(lines, start=1)]
+        rest = output[body["nextLineNumber"] - 1 :]
+        return {"output": rest[:300], "outputEnd": len(rest) <= 300}
+
     def restart(self):
         variables = "".join(
             f"{k} = {json.dumps(v)}\n" for k, v in self.software["envVariables"].items()
@@ -194,8 +211,11 @@ class Composer:
         *_, collection, name = request.path.split("/")
         if collection == "operations":
             return web.json_response(self._operations[int(name)])
+        name, _, verb = name.partition(":")
         if not (environment := self.environments.get(name)):
             return _error(404, "NOT_FOUND", "No such environment found.")
+        if verb:
+            return web.json_response(environment.command(await request.json()))
         if request.method == "PATCH":
             return self._patch(environment, request, await request.json())
         config = {

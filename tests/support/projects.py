@@ -91,7 +91,7 @@ class Project:
     def __init__(self, root, pins):
         self.root = root
         self.data = root / ".rehearse" / "data"
-        self.env = {}
+        self.env, self.program = {}, "rehearse"
         self.write("rehearse.toml", "format = 1\n")
         shutil.copyfile(pins, root / "requirements-composer.txt")
         self.copy_from_repository("requirements.txt")  # so that all share one environment
@@ -112,7 +112,7 @@ class Project:
             copy(REPOSITORY / name, self.root / name)
 
     def rehearse(self, *arguments, stdin=""):
-        return command("rehearse", *arguments, cwd=self.root, env=self.env, stdin=stdin)
+        return command(self.program, *arguments, cwd=self.root, env=self.env, stdin=stdin)
 
     def run(self, dag_id="example", *arguments):
         return self.rehearse("run", dag_id, "--json", *arguments)

@@ -172,9 +172,9 @@ class Scheduler:
                 self._send_state(ti, str(ti.state))
 
     def _send_state(self, ti: Any, state: str) -> None:
-        if self._reported.get(Key.of(ti)) != (state, ti.try_number):
+        if self._reported.get(Key.of(ti)) != (state, AIRFLOW.attempt(ti)):
             job = self._job(ti)
-            self._reported[job.key] = (state, ti.try_number)
+            self._reported[job.key] = (state, AIRFLOW.attempt(ti))
             self._reporter.mask.scrub(job.log)
             if state == "success" and self._is_left_out(ti):
                 state = "not_run"
@@ -185,7 +185,7 @@ class Scheduler:
                 "state",
                 task=job.name,
                 state=state,
-                attempt=ti.try_number,
+                attempt=AIRFLOW.attempt(ti),
                 seconds=ti.duration if job.log.exists() else None,
                 log=str(job.log) if job.log.exists() else None,
             )
@@ -193,7 +193,7 @@ class Scheduler:
     def _job(self, ti: Any) -> Job:
         index = f"[{ti.map_index}]" if ti.map_index >= 0 else ""
         name = f"{self._run_labels[ti.dag_id, ti.run_id]}{ti.task_id}{index}"
-        log = Path(self._order.logs, f"{_shortened(name)}.{ti.try_number}.log")
+        log = Path(self._order.logs, f"{_shortened(name)}.{AIRFLOW.attempt(ti)}.log")
         return Job(
             Key.of(ti), name, self._dags[ti.dag_id].get_task(ti.task_id), log, self._reporter
         )

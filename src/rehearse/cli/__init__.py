@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rehearse.cli import check, cluster, doctor, parity, release, run, storage, test
+from rehearse.cli import adoption, check, cluster, doctor, parity, release, run, storage, test
 from rehearse.cli.terminal import show_error
 from rehearse.errors import RehearseError
 
@@ -16,6 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(adoption.init)
 app.command()(run.run)
 app.command()(check.check)
 app.command("test", context_settings=_PASS_THROUGH)(test.run_tests)
@@ -25,6 +26,7 @@ app.command(context_settings=_PASS_THROUGH, add_help_option=False)(cluster.airfl
 for shipping in (release.promote, release.rollback, release.releases):
     app.command()(shipping)
 app.command()(parity.parity)
+app.command()(adoption.upgrade)
 app.command()(doctor.doctor)
 app.add_typer(storage.app, name="storage")
 

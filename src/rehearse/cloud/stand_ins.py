@@ -10,7 +10,7 @@ from aiohttp import web
 
 from rehearse.cloud.gateway.authority import Authority
 from rehearse.cloud.gateway.google import GoogleFront
-from rehearse.cloud.gateway.policy import Policy
+from rehearse.cloud.gateway.policy import IAM_HOST, SECRETS_HOST, Policy
 from rehearse.cloud.gateway.proxy import serve_proxy
 from rehearse.cloud.gateway.switchboard import Switchboard, listen, port_of
 from rehearse.cloud.metadata.iam import iam_credentials
@@ -18,10 +18,11 @@ from rehearse.cloud.metadata.server import MetadataServer
 from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
 from rehearse.cloud.notices import Mail, Notify, Refusal
 from rehearse.cloud.relay import Relay
+from rehearse.cloud.secrets import SecretManager
 from rehearse.cloud.serving import Handler, serve
 from rehearse.cloud.storage.api import StorageApi
 from rehearse.cloud.storage.service import DisposableStorage, StorageSite
-from rehearse.cloud.wiring import LOOPBACK, Wiring
+from rehearse.cloud.wiring import LOOPBACK, Wiring, write_gsutil_settings
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
 
@@ -64,6 +65,7 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
 
     authority = Authority()
     authority.write_bundle(place.trust_bundle)
+    write_gsutil_settings(place.trust_bundle, project.identity.project)
     async with AsyncExitStack() as stack:
 
         async def served(handler: Handler, port: int = 0) -> int:
@@ -91,9 +93,19 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
             storage = StorageApi(stack.enter_context(StorageSite.of(project).open()))
             storage_address = f"{LOOPBACK}:{await served(storage, place.storage_port)}"
 
-        front_port = await served(GoogleFront(storage, metadata, iam_credentials, notify))
+        secrets = SecretManager(project.values.secret_manager)
+        services: dict[str, Handler] = {IAM_HOST: iam_credentials, SECRETS_HOST: secrets.rest}
+        front_port = await served(GoogleFront(storage, metadata, services, notify))
         policy = Policy(project.config.local.allow_hosts, real_google=bool(project.account))
-        switchboard = Switchboard(policy, authority, place.interface, front_port, place.mail, tell)
+        switchboard = Switchboard(
+            policy,
+            authority,
+            place.interface,
+            front_port,
+            {SECRETS_HOST: secrets.grpc},
+            place.mail,
+            tell,
+        )
         stack.callback(switchboard.close)
         proxy = await listen(partial(serve_proxy, switchboard), place.interface, place.gateway_port)
         stack.callback(proxy.close)

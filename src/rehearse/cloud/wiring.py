@@ -1,7 +1,7 @@
 """The variables that lead Google's clients, and all other traffic, to the stand-ins."""
 
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from rehearse.cloud.gateway.policy import MAIL_PORTS
 
@@ -18,6 +18,26 @@ _TRUST_VARIABLES = (
     "REQUESTS_CA_BUNDLE",
     "SSL_CERT_FILE",
 )
+_BOTO_FILE = "boto.cfg"
+_BOTO = """\
+[Boto]
+ca_certificates_file = {trust_bundle}
+[GoogleCompute]
+service_account = default
+[GSUtil]
+default_project_id = {project}
+disable_analytics_prompt = True
+parallel_process_count = 1
+software_update_check_period = 0
+"""
+
+
+def write_gsutil_settings(trust_bundle: Path, project: str) -> None:
+    """gsutil reads no variable for these."""
+    escaped = str(trust_bundle).replace("%", "%%")
+    trust_bundle.with_name(_BOTO_FILE).write_text(
+        _BOTO.format(trust_bundle=escaped, project=project)
+    )
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,7 @@ class Wiring:
         return {
             **({"STORAGE_EMULATOR_HOST": f"http://{self.storage}"} if self.storage else {}),
             **({"REHEARSE_RESET": self.reset} if self.reset else {}),
+            "BOTO_CONFIG": str(self.trust_bundle.with_name(_BOTO_FILE)),
             "REHEARSE_GATEWAY": self.gateway,
             "REHEARSE_MAIL_PORTS": ",".join(map(str, sorted(MAIL_PORTS))),
             "REHEARSE_SUBNET": self.subnet,

@@ -12,8 +12,12 @@ DEFAULT_CONNECTIONS = (
     "google_cloud_storage_default",
 )
 
+POD_NAMESPACE = "composer-user-workloads"
+
 AIRFLOW_DEFAULTS = {
     ("core", "max_active_runs_per_dag"): "25",
+    ("kubernetes", "namespace"): POD_NAMESPACE,
+    ("kubernetes_executor", "namespace"): POD_NAMESPACE,
 }
 """Where Composer is known to differ from a stock Airflow."""
 

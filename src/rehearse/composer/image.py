@@ -53,6 +53,13 @@ class PackageList:
     gaps: tuple[str, ...] = ()
     """What the list itself says that it lacks."""
 
+    approximate: bool = False
+    """Whether it was worked out, for want of Google's own."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.image.name}{' (approximate)' if self.approximate else ''}"
+
     @property
     def public_pins(self) -> dict[NormalizedName, str]:
         """The pins as a public index can supply them."""

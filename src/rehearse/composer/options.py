@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from rehearse.composer.image import Image
 
@@ -45,6 +46,21 @@ _AT_LEAST_TWICE = {
 }
 
 
+def name_in(image: Image, key: Key) -> Key:
+    """What that image's Airflow calls an option."""
+    moved = _table("moved_options.toml").get(key[0], {}).get(key[1])
+    if image.airflow_major < 3 or not moved:
+        return key
+    section, option = moved.split(".")
+    return section, option
+
+
+def translated(image: Image, options: Mapping[Key, str]) -> dict[Key, str]:
+    """An option that is given under both of its names takes the new one's value."""
+    moved = {name_in(image, key): value for key, value in options.items()}
+    return moved | {key: value for key, value in options.items() if name_in(image, key) == key}
+
+
 def is_blocked(image: Image, key: Key) -> bool:
     tables = (
         "everywhere",
@@ -52,7 +68,8 @@ def is_blocked(image: Image, key: Key) -> bool:
         f"airflow-{image.airflow_major}",
         f"airflow-{image.airflow_version}",
     )
-    blocked = [option for t in tables for option in _blocked().get(t, {}).get(key[0], ())]
+    rules = _table("blocked_options.toml")
+    blocked = [option for table in tables for option in rules.get(table, {}).get(key[0], ())]
     return "*" in blocked or key[1] in blocked
 
 
@@ -80,5 +97,5 @@ def is_number(text: str) -> bool:
 
 
 @cache
-def _blocked() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads(files(__package__).joinpath("blocked_options.toml").read_text())
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath(name).read_text())

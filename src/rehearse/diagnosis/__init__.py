@@ -38,7 +38,7 @@ def diagnose(dag_id: str | None) -> Diagnosis:
 
 def _project() -> tuple[Project | None, list[Verdict]]:
     if find_root() is None:
-        fix = "Change to your project's folder, or create rehearse.toml beside your dags folder."
+        fix = "Change to your project's folder, or run `rehearse init` in the repository."
         return None, [Verdict("project", "warning", "There is no project here.", fix)]
     project = None
     try:
@@ -48,4 +48,4 @@ def _project() -> tuple[Project | None, list[Verdict]]:
         return project, [from_error("project", error)]
     except OSError as error:
         return project, [Verdict("project", "problem", str(error), "Correct its permissions.")]
-    return project, [fine("project", f"{project.root}, for {project.packages.image.name}")]
+    return project, [fine("project", f"{project.root}, for {project.packages.label}")]

@@ -129,6 +129,7 @@ class Folders(Table):
 class Packages(Table):
     composer: Subfolder = "requirements-composer.txt"
     extra: Subfolder | None = None
+    system: tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]+(=[\w.+:~-]+)?$")], ...] = ()
 
 
 class Connection(Table):
@@ -155,6 +156,13 @@ class Values(Table):
     variables: dict[str, JsonValue] = {}
     connections: dict[str, UriOrConnection] = {}
     pools: dict[str, Annotated[int, Field(ge=-1, strict=True)]] = {}
+    variables_file: Subfolder | None = None
+    connections_file: Subfolder | None = None
+    pools_file: Subfolder | None = None
+
+    @property
+    def export_files(self) -> list[str]:
+        return list(filter(None, [self.variables_file, self.connections_file, self.pools_file]))
 
 
 class Local(Values):
@@ -165,6 +173,8 @@ class Local(Values):
     docker: bool = False
     queues: tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], ...] = ()
     database: str | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    secrets: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Text] = {}
 
 
 class Cloud(Values):
@@ -257,12 +267,12 @@ class Config(Values):
         try:
             return cls.model_validate(document)
         except ValidationError as error:
-            raise UsageError("\n".join(map(_describe, error.errors()))) from None
+            raise UsageError("\n".join(map(describe, error.errors()))) from None
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
+def describe(problem: Mapping[str, Any], file_name: str = FILE_NAME) -> str:
     """One line for one problem. It never repeats a value, which may be a secret."""
     where = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     message = _IN_TOML_TERMS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     stop = "" if message.endswith((".", "?")) else "."
-    return f"{FILE_NAME}  {where}{': ' if where else ''}{message}{stop}"
+    return f"{file_name}  {where}{': ' if where else ''}{message}{stop}"

@@ -4,8 +4,8 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +48,30 @@ def uncommitted(root: Path) -> list[str]:
     options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all"]
     status = git(root, "--no-optional-locks", "status", *options)
     return [entry[3:] for entry in status.split("\0") if entry]
+
+
+def is_tracked(file: Path) -> bool:
+    with suppress(GitError):
+        return bool(git(file.parent, "ls-files", "--", file.name))
+    return False
+
+
+def ignored(root: Path, names: Sequence[str]) -> list[str]:
+    with suppress(GitError):  # no repository, or none is ignored
+        return git(root, "check-ignore", "--", *names).splitlines()
+    return []
+
+
+def ignore_here(root: Path, name: str) -> bool:
+    """In this clone only, unless it is ignored already. Returns whether that was needed."""
+    if ignored(root, [name]):
+        return False
+    with suppress(GitError):
+        exclude = root / git(root, "rev-parse", "--git-path", "info/exclude").strip()
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("a") as file:
+            file.write(f"\n{name}\n")
+    return True
 
 
 def first_commit(root: Path) -> str | None:

@@ -63,7 +63,8 @@ class Project:
     def settings_files(self) -> list[Path]:
         """All that is read besides the mapped files. Some may not exist."""
         named = (self.config.packages.composer, self.extras_file, self.overrides_file)
-        return [self.root / name for name in (FILE_NAME, ".env", *named)]
+        exports = [file for layer in self.config.layers.values() for file in layer.export_files]
+        return [self.root / name for name in (FILE_NAME, ".env", *named, *exports)]
 
     @cached_property
     def overrides(self) -> Options:
@@ -137,7 +138,7 @@ def load_project(root: Path | None = None, *, cloud: bool = False) -> Project:
     if root is None:
         raise UsageError(
             f"There is no {FILE_NAME} in {Path.cwd()} or above it.\n"
-            "Change to the project's folder, or create that file beside your dags folder."
+            "Change to the project's folder, or run `rehearse init` in the repository."
         )
     account = chosen_account(state_folder(root)) if cloud else None
     return Project(root, Config.read(root / FILE_NAME), account)

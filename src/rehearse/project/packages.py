@@ -17,15 +17,18 @@ class RequirementsError(UsageError):
 
 
 def read_package_list(path: Path) -> PackageList:
-    text = read_text(path)
+    return parse_package_list(read_text(path), path.name)
+
+
+def parse_package_list(text: str, file_name: str) -> PackageList:
     image = Image.named_in(text.lstrip().partition("\n")[0])
     if image is None:
         raise UsageError(
-            f"{path.name}:1  The first line does not name a Composer image.\n"
+            f"{file_name}:1  The first line does not name a Composer image.\n"
             "Start the file with a line such as: # composer-2.15.3-airflow-2.10.5"
         )
     pins: dict[NormalizedName, str] = {}
-    for where, requirement in _requirements(path.name, text):
+    for where, requirement in _requirements(file_name, text):
         name, specifiers = canonicalize_name(requirement.name), list(requirement.specifier)
         if [s.operator for s in specifiers] != ["=="] or "*" in specifiers[0].version:
             raise UsageError(
@@ -41,10 +44,11 @@ def read_package_list(path: Path) -> PackageList:
         if (found := re.search(r"^#.*?Python\s(3\.\d+\.\d+)", text, re.M))
         else None,
         gaps=tuple(re.findall(r"^#\s*Known\sgap:\s*(.*\S)", text, re.M)),
+        approximate=bool(re.search(r"^#\s*Approximate", text, re.M)),
     )
     if packages.public_pins.get(canonicalize_name("apache-airflow")) != image.airflow_version:
         raise UsageError(
-            f"{path.name} names {image.name} but does not pin apache-airflow=="
+            f"{file_name} names {image.name} but does not pin apache-airflow=="
             f"{image.airflow_version}.\nPaste that image's whole list again."
         )
     return packages

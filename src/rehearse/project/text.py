@@ -1,6 +1,9 @@
 """Reads the project's text files."""
 
+import io
 from pathlib import Path
+
+from dotenv.parser import parse_stream
 
 from rehearse.errors import UsageError
 
@@ -15,3 +18,16 @@ def read_text(path: Path) -> str:
             f"{path} cannot be read: {error.strerror}.\nRestore it, or correct its name in "
             "rehearse.toml."
         ) from None
+
+
+def read_dotenv(path: Path, *, required: bool = False) -> dict[str, str]:
+    values = {}
+    for binding in parse_stream(io.StringIO(read_text(path) if required or path.is_file() else "")):
+        if binding.error:
+            raise UsageError(
+                f"{path.name}:{binding.original.line}  This is not NAME=value.\n"
+                "Correct it; a quote may be left open."
+            )
+        if binding.key and binding.value is not None:
+            values[binding.key] = binding.value
+    return values

@@ -1,6 +1,6 @@
 """Works out the values of a local run: the shared ones, the `local` overlay and the secrets."""
 
-import io
+import hashlib
 import json
 import os
 import re
@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from dotenv.parser import parse_stream
-
 from rehearse.composer.environment import variable_refusal
 from rehearse.errors import UsageError, did_you_mean
 from rehearse.project.config import FILE_NAME, Config, Connection, Values
-from rehearse.project.text import read_text
+from rehearse.project.exports import with_exports
+from rehearse.project.text import read_dotenv
 
 SHORTEST_SECRET = 4
 
@@ -31,12 +30,17 @@ class LocalValues:
 
     pools: Mapping[str, int]
     database: str | None = field(repr=False)
+    secret_manager: Mapping[str, str] = field(repr=False)
     secrets: Mapping[str, str] = field(repr=False)
     """What each `${NAME}` stood for."""
 
     @property
     def hidden(self) -> list[str]:
         return printed_forms(self.secrets.values())
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(vars(self)).encode()).hexdigest()
 
     def mask(self, text: str) -> str:
         for secret in self.hidden:
@@ -54,8 +58,8 @@ def printed_forms(secrets: Iterable[str]) -> list[str]:
 
 
 def local_values(root: Path, config: Config, overlay: Values | None) -> LocalValues:
-    layers = [config, config.local, *([overlay] if overlay else [])]
-    available = {**_read_dotenv(root / ".env"), **os.environ}
+    layers = [with_exports(layer, root) for layer in (config, config.local, overlay) if layer]
+    available = {**read_dotenv(root / ".env"), **os.environ}
     secrets = Secrets(available, "Add a line {name}=... to .env, or set it in the environment.")
 
     def table(name: str) -> Any:
@@ -68,6 +72,7 @@ def local_values(root: Path, config: Config, overlay: Values | None) -> LocalVal
         connections={key: _arguments(key, value) for key, value in table("connections").items()},
         pools=table("pools"),
         database=secrets.fill(config.local.database, "local.database"),
+        secret_manager=secrets.fill(config.local.secrets, "local.secrets"),
         secrets=secrets.used,
     )
 
@@ -108,19 +113,6 @@ class Secrets:
             )
         self.used[name] = self._available[name]
         return self._available[name]
-
-
-def _read_dotenv(path: Path) -> dict[str, str]:
-    values = {}
-    for binding in parse_stream(io.StringIO(read_text(path) if path.is_file() else "")):
-        if binding.error:
-            raise UsageError(
-                f".env:{binding.original.line}  This is not NAME=value.\n"
-                "Correct it; a quote may be left open."
-            )
-        if binding.key and binding.value is not None:
-            values[binding.key] = binding.value
-    return values
 
 
 def as_text(value: object) -> str:

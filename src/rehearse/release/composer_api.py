@@ -7,6 +7,7 @@ from typing import Any
 
 from google.api_core import exceptions, retry
 from google.cloud.orchestration.airflow import service_v1
+from google.protobuf.field_mask_pb2 import FieldMask
 from packaging.utils import canonicalize_name
 
 from rehearse.errors import RehearseError, UsageError
@@ -67,6 +68,27 @@ class ComposerApi:
             for name, value in self._table(kind).items()
         }
 
+    def installed_packages(self) -> str:
+        """What `pip list` prints on a worker, asked for as gcloud's `list-packages` does."""
+        command = {"command": "list-packages", "subcommand": "pip list"}
+        started = self._client.execute_airflow_command({"environment": self.resource, **command})
+        names = {key: getattr(started, key) for key in ("execution_id", "pod", "pod_namespace")}
+        lines: dict[int, str] = {}
+        deadline = time.monotonic() + 600
+        while not started.error and time.monotonic() < deadline:
+            next_line = {"next_line_number": max(lines, default=0) + 1}
+            polled = self._client.poll_airflow_command(
+                {"environment": self.resource, **names, **next_line}
+            )
+            lines |= {line.line_number: line.content for line in polled.output}
+            if polled.output_end:
+                return "\n".join(lines[number] for number in sorted(lines))
+            time.sleep(1)
+        raise RehearseError(
+            f"{self.resource} did not list its packages. {started.error}\n"
+            "Give Google's list for its image with --packages."
+        )
+
     def await_running(self, announce: Announce) -> None:
         deadline, pauses = (
             time.monotonic() + UPDATE_SECONDS,
@@ -109,7 +131,7 @@ class ComposerApi:
                     environment=service_v1.Environment(
                         config={"software_config": {_FIELDS[kind]: table}}
                     ),
-                    update_mask={"paths": [f"config.software_config.{_FIELDS[kind]}"]},
+                    update_mask=FieldMask(paths=[f"config.software_config.{_FIELDS[kind]}"]),
                 )
             except exceptions.BadRequest as error:
                 if "in state UPDATING" in error.message:

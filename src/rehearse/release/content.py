@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rehearse.composer.names import object_name_refusal
+from rehearse.composer.options import translated
 from rehearse.errors import RehearseError, UsageError, listed
 from rehearse.project import Project, load_project
 from rehearse.project.config import FILE_NAME, Values
+from rehearse.project.exports import with_exports
 from rehearse.project.git import checked_out, commit_of, git, uncommitted
 from rehearse.project.values import as_text
 from rehearse.release.packages import as_items
@@ -31,15 +33,16 @@ class Content:
 
     def release(self, environment: str, parsed: Mapping[str, Parsed]) -> Release:
         project = self.project
+        overrides = translated(project.packages.image, project.overrides)
         settings = {
             **as_items(project.extras),
-            **{f"overrides/{s}-{option}": v for (s, option), v in project.overrides.items()},
-            **_values(project.config),
+            **{f"overrides/{s}-{option}": v for (s, option), v in overrides.items()},
+            **_values(with_exports(project.config, project.root)),
         }
         contents = {str(name): _digests(file) for name, file in project.files.items()}
         exact = {name: sha256 for name, (_, sha256) in contents.items()}
         identity = json.dumps([project.packages.image.name, exact, settings], sort_keys=True)
-        own = _values(project.config.environments[environment])
+        own = _values(with_exports(project.config.environments[environment], project.root))
         dag_files = [facts for facts in parsed.values() if facts.dags]
         return Release(
             id=hashlib.sha256(identity.encode()).hexdigest(),

@@ -11,7 +11,7 @@ from rehearse.release.bucket import Bucket, side_by_side
 from rehearse.release.composer_api import ComposerApi
 from rehearse.release.credentials import credentials_of, session_of
 from rehearse.release.records import FILES, Items, kind_of, name_of
-from rehearse.runtime.airflow_api import AirflowApi
+from rehearse.runtime.airflow_api import AirflowApi, Json
 
 
 class Target:
@@ -64,7 +64,8 @@ class Target:
         elif before is None:
             api.call("POST", kind, body={"name": name, "slots": int(value)})
         else:
-            api.call("PATCH", kind, name, body={"slots": int(value)}, update_mask="slots")
+            whole: Json = {} if api.major == 2 else {"pool": name, "include_deferred": False}
+            api.call("PATCH", kind, name, body=whole | {"slots": int(value)}, update_mask="slots")
 
     def _variables(self) -> Items:
         if self.settings.files_only:

@@ -25,12 +25,23 @@ class AirflowApi:
         self.session = session
         self.major = airflow_major
 
+    def log_in(self, user: str, password: str) -> None:
+        if self.major == 2:
+            self.session.auth = (user, password)
+        else:
+            login = {"username": user, "password": password}
+            token = self._request("POST", "auth/token", login, {})["access_token"]
+            self.session.headers["Authorization"] = f"Bearer {token}"
+
     def call(self, method: str, *path: str, body: Json | None = None, **query: Any) -> Any:
         tail = "/".join(quote(part, safe="~") for part in path)
+        return self._request(method, f"api/v{self.major - 1}/{tail}", body, query)
+
+    def _request(self, method: str, tail: str, body: Json | None, query: Json) -> Any:
         try:
             response = self.session.request(
                 method,
-                f"{self.address}/api/v{self.major - 1}/{tail}",
+                f"{self.address}/{tail}",
                 params=query,
                 json=body,
                 headers={"Accept": "application/json"},

@@ -34,6 +34,7 @@ _BEHAVIOUR = {
     "database": "Each `rehearse run` starts with a new SQLite database: no earlier runs, and no "
     "Variables that earlier tasks set.",
     "parsing": "The local cluster looks for saved files all the time, not at Composer's intervals.",
+    "secrets": "Secret Manager is read-only, and has the declared secrets in every project.",
     "storage": "Local Cloud Storage has one project, and no permissions or rate limits.",
 }
 
@@ -74,7 +75,7 @@ def compare(project: Project, runtime: Runtime) -> Parity:
     ]
     gaps = {"package list": f"It says of itself: {' '.join(project.packages.gaps)}"}
     return Parity(
-        image=project.packages.image.name,
+        image=project.packages.label,
         environment=runtime.name,
         pins=len(pins),
         identical=sum(installed.get(name) == version for name, version in pins.items()),

@@ -14,7 +14,7 @@ from rehearse.composer.environment import (
     DEFAULT_CONNECTIONS,
     builtin_variables,
 )
-from rehearse.composer.options import is_blocked
+from rehearse.composer.options import is_blocked, translated
 from rehearse.project import Project
 from rehearse.project.overrides import Options
 from rehearse.runtime.watchdog import MARK
@@ -29,6 +29,7 @@ _NO_TELEMETRY = {
 }
 _BUILT_IN_CONNECTIONS = {
     **dict.fromkeys(DEFAULT_CONNECTIONS, "google-cloud-platform://"),
+    "kubernetes_default": "kubernetes://",
     "smtp_default": "smtp://localhost:587?disable_ssl=true&from_email=airflow%40localhost",
 }
 _CAPTURED_MAIL = {
@@ -98,11 +99,12 @@ def task_variables(
         "PYTHONPATH": os.pathsep.join(import_path),
     }
     image = project.packages.image
-    allowed = {key: value for key, value in project.overrides.items() if not is_blocked(image, key)}
+    overrides = translated(image, project.overrides)
+    allowed = {key: value for key, value in overrides.items() if not is_blocked(image, key)}
     return {
         **_as_variables(AIRFLOW_DEFAULTS | allowed),
         **airflow_variables(layout),
-        **_as_variables(options or {}),
+        **_as_variables(translated(image, options or {})),
         **project.values.env,
         **builtin_variables(project.identity, image, str(layout.gcs / "dags")),
         **ambient,

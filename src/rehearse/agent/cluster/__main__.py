@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import tempfile
+from importlib import import_module
 
 
 def require_writable_logs() -> None:
@@ -20,15 +21,16 @@ def require_writable_logs() -> None:
 
 def main(service: str, *arguments: str) -> None:
     require_writable_logs()
+    is_2 = os.environ["REHEARSE_AIRFLOW"] == "2"
     os.register_at_fork(before=gc.freeze)  # or each child's first collection copies the whole heap
     if service == "init":
         from .init import initialise
 
         initialise()
     elif service == "webserver":
-        from .webserver import serve
-
-        serve(*arguments)
+        import_module(".webserver" if is_2 else ".api_server", __package__).serve(*arguments)
+    elif service == "dag-processor" and is_2:
+        print("Airflow 2 parses DAGs in its scheduler.")
     else:
         from airflow.__main__ import main as airflow
 

@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from ..order import RejectedError, saved_values
 from ..seed import seed
+from ..versions import AIRFLOW
 
 _WAIT_SECONDS = 60
 
@@ -22,7 +23,7 @@ def initialise() -> None:
     with db._configured_alembic_environment() as alembic:
         current = set(alembic.get_context().get_current_heads()) == set(alembic.script.get_heads())
     if not current:
-        db.upgradedb(reserialize_dags=False)
+        AIRFLOW.migrate()
     try:
         seed(**saved_values()["values"])
     except RejectedError as error:

@@ -1,10 +1,12 @@
 """Notices a saved plugin. Airflow loads plugins once in a process, and forks inherit them."""
 
+import functools
 import os
 import sys
 from pathlib import Path
 
 _FOLDER = Path(os.environ["AIRFLOW__CORE__PLUGINS_FOLDER"])
+_MANAGERS = ("airflow.plugins_manager", "airflow.sdk.plugins_manager")
 _LOADED_ONCE = (
     "plugins",
     "macros_modules",
@@ -32,5 +34,9 @@ def forget_stale_plugins() -> None:
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__") if module else "").startswith(f"{_FOLDER}/"):
             del sys.modules[name]
-    if manager := sys.modules.get("airflow.plugins_manager"):
-        vars(manager).update(dict.fromkeys(_LOADED_ONCE), loaded_plugins=set(), import_errors={})
+    for manager in filter(None, map(sys.modules.get, _MANAGERS)):
+        if "loaded_plugins" in (known := vars(manager)):  # Airflow 2 keeps them in variables
+            known.update(dict.fromkeys(_LOADED_ONCE), loaded_plugins=set(), import_errors={})
+        for function in known.values():
+            if isinstance(function, functools._lru_cache_wrapper):
+                function.cache_clear()

@@ -1,4 +1,4 @@
-"""Airflow's own web application under gunicorn, with one worker.
+"""Airflow 2's own web application under gunicorn, with one worker.
 
 `airflow webserver` builds the application several times over and keeps a monitor and four workers.
 Here the master only imports, so that a new worker, which a saved plugin calls for, starts quickly.
@@ -8,6 +8,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,9 @@ class _Server(BaseApplication):  # type: ignore[misc]
 
 def serve(address: str) -> None:
     ProvidersManager().initialize_providers_configuration()
-    for module in ("airflow.www.views", "airflow.providers.fab.auth_manager.fab_auth_manager"):
-        import_module(module)
+    import_module("airflow.www.views")
+    with suppress(ImportError):  # part of Airflow itself before 2.9
+        import_module("airflow.providers.fab.auth_manager.fab_auth_manager")
     _Server(address).run()
 
 

@@ -1,6 +1,7 @@
 """The local cluster's policies. Composer supplies this module too, so a team has none."""
 
 import os
+from importlib import import_module
 from typing import Any
 
 from rehearse_agent.cluster.plugins import forget_stale_plugins
@@ -17,9 +18,10 @@ def dag_policy(dag: Any) -> None:
 def get_dagbag_import_timeout(dag_file_path: str) -> float:
     """Airflow calls this just before it imports a DAG file, to parse it or to run a task."""
     from airflow.configuration import conf
-    from airflow.utils.log.secrets_masker import mask_secret
 
+    is_2 = os.environ["REHEARSE_AIRFLOW"] == "2"
+    masker = import_module("airflow.utils.log.secrets_masker" if is_2 else "airflow.sdk.log")
     for secret in saved_values()["secrets"]:
-        mask_secret(secret)
+        masker.mask_secret(secret)
     forget_stale_plugins()
     return float(conf.getfloat("core", "dagbag_import_timeout"))

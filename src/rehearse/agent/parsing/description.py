@@ -27,6 +27,8 @@ def describe_dag(dag: Any, observer: Observer) -> dict[str, Any]:
         "id": dag.dag_id,
         "place": observer.place_of(dag),
         "schedule": f"{timetable.summary}{zone}",
+        "timetable": type(timetable).__name__,
+        "catchup": bool(dag.catchup and timetable.periodic),
         "starts_at_the_clock": any(start.microsecond for start in starts),
         "backlog": _backlog(timetable, min(starts), dag.end_date) if dag.catchup and starts else 0,
         "unread_doc": doc if (doc := dag.doc_md or "").endswith(".md") and " " not in doc else None,

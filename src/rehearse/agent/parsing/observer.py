@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -26,6 +27,7 @@ _UNCHANGING = (
 )
 _READING = {"open", "os.listdir", "os.scandir"}
 _STARTING = {"subprocess.Popen", "os.system", "os.posix_spawn"}
+_DEPRECATION = re.compile("Deprecat|RemovedIn|Future")
 _BYTECODE = re.compile(r"__pycache__/(.+?)\.cpython-.*")
 
 
@@ -38,10 +40,12 @@ class Observer:
         self._reads = set(project_modules())
         self._calls: dict[Place, dict[str, Any]] = {}
         self._places: dict[int, tuple[Any, Place]] = {}
+        self._deprecations: dict[Place, str] = {}
         self._repeatable = True
         self._interception = ExitStack()
         self._interception.enter_context(intercepted(self._hear_call))
         self._note_definitions()
+        self._note_deprecations()
         sys.addaudithook(self._audit)
 
     def begin(self, name: str) -> None:
@@ -49,7 +53,12 @@ class Observer:
 
     def facts(self) -> dict[str, Any]:
         calls = list(self._calls.values())
-        return {"reads": sorted(self._reads), "calls": calls, "repeatable": self._repeatable}
+        return {
+            "reads": sorted(self._reads),
+            "calls": calls,
+            "deprecations": list(self._deprecations.items()),
+            "repeatable": self._repeatable,
+        }
 
     def place_of(self, dag_or_task: Any) -> Place:
         return self._places.get(id(dag_or_task), (None, (self._name, 1)))[1]
@@ -87,6 +96,21 @@ class Observer:
 
         AIRFLOW.TaskGroup.create_root, AIRFLOW.DAG.add_task = staticmethod(root_noted), task_noted
 
+    def _note_deprecations(self) -> None:
+        """Whatever the filters say. Those that libraries cause among themselves are left out."""
+        warn = warnings.warn
+
+        def noted(
+            message: Any, category: Any = None, stacklevel: int = 1, source: Any = None
+        ) -> None:
+            kind = type(message) if isinstance(message, Warning) else category or UserWarning
+            place = next(_own_frames(sys._getframe(), within_its_import=True), None)
+            if place and _DEPRECATION.search(kind.__name__):
+                self._deprecations.setdefault(place, self.mask(str(message)))
+            warn(message, category, stacklevel + 1, source)
+
+        warnings.warn = noted
+
     def _note(self, made: Any) -> None:
         in_this_file = (p for p in _own_frames(sys._getframe()) if p[0].startswith(self._name))
         self._places.setdefault(id(made), (made, next(in_this_file, (self._name, 1))))
@@ -114,11 +138,13 @@ def project_modules() -> list[str]:
     return [_name(file) for file in files if isinstance(file, str) and file.startswith(_CODE)]
 
 
-def _own_frames(frame: FrameType | None) -> Iterator[Place]:
-    """The innermost first."""
+def _own_frames(frame: FrameType | None, *, within_its_import: bool = False) -> Iterator[Place]:
+    """The innermost first. With `within_its_import`, none beyond a library's own top level."""
     while frame:
         if frame.f_code.co_filename.startswith(_CODE):
             yield _name(frame.f_code.co_filename), frame.f_lineno
+        elif within_its_import and frame.f_code.co_name == "<module>":
+            return
         frame = frame.f_back
 
 

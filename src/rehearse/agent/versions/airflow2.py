@@ -35,6 +35,16 @@ class Airflow2(Airflow):
         logging.getLogger().handlers = [handler]
         logging.getLogger("airflow.task").handlers = []
 
+    def migrate(self) -> None:
+        from airflow.utils import db
+
+        db.upgradedb(reserialize_dags=False)
+
+    def attempt(self, ti: Any) -> int:
+        if hasattr(ti, "executor"):
+            return int(ti.try_number)
+        return int(ti._try_number + (ti.state == "scheduled"))  # before 2.10, the worker counts
+
     def empty_bag(self, folder: Path) -> Any:
         from airflow.models import DagBag
 

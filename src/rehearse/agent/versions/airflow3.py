@@ -26,6 +26,11 @@ class Airflow3(Airflow):
         os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
         self.ParamError, self.redact = ParamValidationError, redact
 
+    def migrate(self) -> None:
+        from airflow.utils import db
+
+        db.upgradedb()
+
     def empty_bag(self, folder: Path) -> Any:
         from airflow.dag_processing.dagbag import BundleDagBag
 

@@ -21,6 +21,9 @@ class Airflow(ABC):
     redact: Callable[[str], str]
 
     @abstractmethod
+    def migrate(self) -> None: ...
+
+    @abstractmethod
     def empty_bag(self, folder: Path) -> Any: ...
 
     @abstractmethod
@@ -87,6 +90,10 @@ class Airflow(ABC):
 
         safe_mode = conf.getboolean("core", "dag_discovery_safe_mode")
         return list(list_py_file_paths(str(folder), safe_mode=safe_mode))
+
+    def attempt(self, ti: Any) -> int:
+        """The number of the try that is under way, or was the last."""
+        return int(ti.try_number)
 
     def release_connections(self) -> None:
         """SQLite connections must not cross a fork."""

@@ -100,7 +100,7 @@ def _missing_module(subject: Subject, module: str) -> Verdict:
         return "import-error", f"{package} {version} has no module {module}.", "Correct the import."
     return (
         "missing-package",
-        f"{packages.image.name} has no module {module}.{did_you_mean(module, own)}",
+        f"{packages.label} has no module {module}.{did_you_mean(module, own)}",
         f"Add the package that provides it, probably {package}, to {project.extras_file}.",
     )
 
@@ -129,6 +129,9 @@ def _distribution(module: str) -> str:
 
 def _missing_value(subject: Subject, failure: ImportFailure) -> Verdict | None:
     patterns = dict(_MISSING_VALUES)
+    if found := re.search(r"Secret \[?(\S+?)\]? is not declared", failure.cause):
+        cause = f"The file needs the secret {found[1]} to import, and it is not declared."
+        return "missing-value", cause, f"Declare it under [local.secrets] in {FILE_NAME}."
     if failure.raised_in.endswith(("<frozen os>", "/os.py")):
         patterns[r"KeyError: '(?P<name>.+)'"] = ("environment variable", "env")
     for pattern, (kind, table) in patterns.items():

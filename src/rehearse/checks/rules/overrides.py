@@ -5,7 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from rehearse.checks.findings import Finding
 from rehearse.checks.subject import Subject
-from rehearse.composer.options import OWN_OPTIONS, Key, is_blocked, is_number, out_of_range
+from rehearse.composer.options import (
+    OWN_OPTIONS,
+    Key,
+    is_blocked,
+    is_number,
+    name_in,
+    out_of_range,
+    translated,
+)
 from rehearse.errors import did_you_mean
 from rehearse.runtime.parsing.facts import OPTIONS
 
@@ -19,25 +27,26 @@ _OPEN_SECTIONS = {"celery_broker_transport_options", "celery_result_backend_tran
 def find(subject: Subject) -> Iterator[Finding]:
     image, overrides = subject.project.packages.image, subject.project.overrides
     known = subject.parsed[OPTIONS].options if OPTIONS in subject.parsed else {}
-    limits = dict(out_of_range(image, overrides))
+    limits = dict(out_of_range(image, translated(image, overrides)))
     composer = f"Composer {image.generation}"
-    for key, value in overrides.items():
+    for written, value in overrides.items():
+        key = name_in(image, written)
         name, kind = f"[{key[0]}] {key[1]}", known.get(key[0], {}).get(key[1])
         if is_blocked(image, key):
             cause, fix = f"{name} cannot be changed in {composer}.", _INSTEAD.get(key, "")
-            yield _finding(subject, key, "blocked-override", cause, f"Remove the line.{fix}")
+            yield _finding(subject, written, "blocked-override", cause, f"Remove the line.{fix}")
         elif key in limits:
             cause = f"{name} must be {limits[key]} in {composer}."
-            yield _finding(subject, key, "invalid-override", cause, "Change the value.")
+            yield _finding(subject, written, "invalid-override", cause, "Change the value.")
         elif key[1] in subject.crash.partition("Exception:")[2]:
             cause = f"Airflow does not start with this {name}, so no DAG was parsed."
-            yield _finding(subject, key, "invalid-override", cause, "Correct the value.")
+            yield _finding(subject, written, "invalid-override", cause, "Correct the value.")
         elif kind and not _is_of_kind(value, kind):
             cause = f"Airflow cannot read {name} as the {kind} that it must be."
-            yield _finding(subject, key, "invalid-override", cause, "Correct the value.")
+            yield _finding(subject, written, "invalid-override", cause, "Correct the value.")
         elif known and not kind and not _is_known_otherwise(key, known):
             cause = f"Airflow {image.airflow_version} has no option {name}, so it has no effect."
-            yield _finding(subject, key, "unknown-option", cause, _nearest(key, known))
+            yield _finding(subject, written, "unknown-option", cause, _nearest(key, known))
 
 
 def _is_of_kind(value: str, kind: str) -> bool:

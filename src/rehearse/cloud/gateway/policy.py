@@ -9,6 +9,7 @@ from rehearse.cloud.notices import Refusal
 
 STORAGE_HOST = "storage.googleapis.com"
 IAM_HOST = "iamcredentials.googleapis.com"
+SECRETS_HOST = "secretmanager.googleapis.com"
 METADATA_HOSTS = frozenset({"metadata.google.internal", "metadata", "169.254.169.254"})
 MAIL_PORTS = frozenset({25, 465, 587, 2525})
 

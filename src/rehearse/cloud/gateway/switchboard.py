@@ -1,14 +1,15 @@
 """Gives each host and port that a task asks for a loopback port that acts as it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from ssl import SSLContext
 
+from rehearse.cloud.api_error import ApiError
 from rehearse.cloud.gateway.authority import Authority
-from rehearse.cloud.gateway.google import refuse_grpc
+from rehearse.cloud.gateway.grpc import GrpcService, serve_grpc
 from rehearse.cloud.gateway.outside import open_outside
 from rehearse.cloud.gateway.policy import Policy, Way, refusal
 from rehearse.cloud.gateway.streams import Connection, splice
@@ -27,6 +28,7 @@ class Switchboard:
         authority: Authority,
         interface: str,
         front_port: int,
+        grpc: Mapping[str, GrpcService],
         mail: Path,
         notify: Notify,
     ) -> None:
@@ -34,6 +36,7 @@ class Switchboard:
         self._authority = authority
         self._interface = interface
         self._front_port = front_port
+        self._grpc = grpc
         self._mail = mail
         self._notify = notify
         self._listeners: dict[tuple[str, int], asyncio.Server] = {}
@@ -71,6 +74,9 @@ class Switchboard:
         self._notify(refused)
         return RefusedError(refused.message)
 
+    async def _refuse_grpc(self, host: str, method: str, request: bytes) -> bytes:
+        raise ApiError(403, "forbidden", str(self._refuse(refusal(host))))
+
     async def _listen_as(self, host: str, port: int, way: Way) -> asyncio.Server:
         if way is Way.OUT:
             return await listen(partial(self._forward, host, port), self._interface)
@@ -87,7 +93,7 @@ class Switchboard:
 
     async def _answer_for_google(self, host: str, client: Connection) -> None:
         if client[1].get_extra_info("ssl_object").selected_alpn_protocol() == "h2":
-            await refuse_grpc(client, host, self._notify)
+            await serve_grpc(client, self._grpc.get(host) or partial(self._refuse_grpc, host))
         else:
             await splice(client, await asyncio.open_connection(LOOPBACK, self._front_port))
 

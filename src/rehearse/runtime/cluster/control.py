@@ -16,7 +16,7 @@ from rehearse.project import Project
 from rehearse.runtime.airflow_api import AirflowApi
 from rehearse.runtime.cluster.interface import Cluster, Service, Status
 from rehearse.runtime.cluster.ports import reserved_port
-from rehearse.runtime.cluster.settings import UI_USER, require_airflow_2, ui_password
+from rehearse.runtime.cluster.settings import UI_USER, ui_password
 from rehearse.runtime.cluster.standalone import StandaloneCluster
 from rehearse.runtime.docker.cluster import ComposeCluster
 from rehearse.runtime.interface import Announce
@@ -41,13 +41,13 @@ def up(
     project: Project, *, docker: bool, port: int | None, scale: Sequence[str], announce: Announce
 ) -> Report:
     project.validate()
-    require_airflow_2(project)
     tokens_for(project)
     cluster: Cluster = ComposeCluster(project) if docker else StandaloneCluster(project)
     existing, status = find(project) or (None, None)
     if existing and status and type(existing) is not type(cluster):
         announce(f"Stopping the {status.kind} cluster")
         existing.stop(delete_data=False)
+    port = port or project.config.local.port
     with reserved_port(port, status.port if status and status.is_running else None) as chosen:
         cluster.start(chosen, scale, announce)
         announce("Waiting for Airflow")
@@ -62,7 +62,7 @@ def _once_healthy(project: Project, cluster: Cluster) -> Report:
             raise RehearseError("The cluster was stopped while it was starting.")
         _raise_if_broken(cluster, status)
         for _ in range(10):  # asking Docker costs more than asking Airflow
-            if is_healthy(status.port):
+            if is_healthy(project, status.port):
                 _raise_if_broken(cluster, status := cluster.status() or status)
                 return report(project, status)
             time.sleep(0.1)
@@ -99,7 +99,7 @@ def report(project: Project, status: Status) -> Report:
     all_well = all(service.state in {"running", "done"} for service in status.services)
     return Report(
         kind=status.kind,
-        healthy=all_well and is_healthy(status.port),
+        healthy=all_well and is_healthy(project, status.port),
         address=f"http://{LOOPBACK}:{status.port}" if status.port else None,
         user=UI_USER,
         password=ui_password(project),
@@ -111,8 +111,11 @@ def report(project: Project, status: Status) -> Report:
 def api_of(project: Project, status: Status) -> AirflowApi:
     session = requests.Session()
     session.trust_env = False  # no proxy for loopback
-    session.auth = (UI_USER, ui_password(project))
-    return AirflowApi(f"http://{LOOPBACK}:{status.port}", session, airflow_major=2)
+    api = AirflowApi(
+        f"http://{LOOPBACK}:{status.port}", session, project.packages.image.airflow_major
+    )
+    api.log_in(UI_USER, ui_password(project))
+    return api
 
 
 def _docker_status(project: Project) -> tuple[bool, Status | None]:
@@ -134,14 +137,14 @@ def _raise_if_broken(cluster: Cluster, status: Status) -> None:
         raise RehearseError(f"The service {name} has stopped:\n\n{last_words}")
 
 
-def is_healthy(port: int | None) -> bool:
+def is_healthy(project: Project, port: int | None) -> bool:
+    is_2 = project.packages.image.airflow_major == 2
+    needed = ("metadatabase", "scheduler", "triggerer", *(() if is_2 else ["dag_processor"]))
     with (
         suppress(OSError, ValueError, http.client.HTTPException),
         closing(http.client.HTTPConnection(LOOPBACK, port or 0, timeout=10)) as connection,
     ):
-        connection.request("GET", "/health")
+        connection.request("GET", "/health" if is_2 else "/api/v2/monitor/health")
         parts = json.load(connection.getresponse())
-        return all(
-            parts[p]["status"] == "healthy" for p in ("metadatabase", "scheduler", "triggerer")
-        )
+        return all(parts[p]["status"] == "healthy" for p in needed)
     return False

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rehearse.cloud.wiring import Wiring
-from rehearse.errors import UsageError
 from rehearse.project import Project
 from rehearse.project.overrides import Options
 from rehearse.runtime.files import PRIVATE, replacing, write_json
@@ -27,27 +26,29 @@ CELERY: Options = {
 _SHOW_SAVES_AT_ONCE: Options = {
     ("scheduler", "dag_dir_list_interval"): "0",
     ("scheduler", "file_parsing_sort_mode"): "modified_time",
+    ("dag_processor", "bundle_refresh_check_interval"): "1",
     ("core", "min_serialized_dag_update_interval"): "0",
     ("core", "min_serialized_dag_fetch_interval"): "0",
 }
 _API_LOGINS = "airflow.api.auth.backend.basic_auth,airflow.api.auth.backend.session"
-
-
-def require_airflow_2(project: Project) -> None:
-    if project.packages.image.airflow_major != 2:
-        raise UsageError("The local cluster runs Airflow 2 only.\nUse `rehearse run` instead.")
+_SIMPLE_LOGINS = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
 
 
 def write_settings(
-    project: Project, layout: Layout, wiring: Wiring, executor: Options, folder: Path, mode: int
+    project: Project,
+    layout: Layout,
+    wiring: Wiring,
+    executor: Options,
+    ui: str,
+    folder: Path,
+    mode: int,
 ) -> None:
-    """`folder` is where the services will find it too."""
-    require_airflow_2(project)
+    """`folder` is where the services will find it too, and `ui` their way to the web server."""
     paused = project.overrides.get(("core", "dags_are_paused_at_creation"), "False")
     options = {
         **_SHOW_SAVES_AT_ONCE,
         **executor,
-        ("api", "auth_backends"): _API_LOGINS,
+        **_logins(project, layout, ui),
         ("core", "dags_are_paused_at_creation"): "True" if project.account else paused,
         ("scheduler", "child_process_log_directory"): str(layout.logs / "scheduler"),
         ("webserver", "secret_key"): _digest(layout.key),
@@ -64,6 +65,7 @@ def write_settings(
         | {
             "PYTHONDONTWRITEBYTECODE": "1",  # two saves within a second could otherwise look alike
             "REHEARSE_ACCOUNT": project.account or "",
+            "REHEARSE_AIRFLOW": str(project.packages.image.airflow_major),
             "REHEARSE_COOKIE": f"session-{_digest(_digest(layout.key))[:8]}",
             "REHEARSE_QUEUES": ",".join(dict.fromkeys(["default", *project.config.local.queues])),
             "REHEARSE_SEED": str(folder / "seed.json"),
@@ -71,6 +73,17 @@ def write_settings(
         }
     )
     write_json(folder / "settings.json", variables, mode)
+
+
+def _logins(project: Project, layout: Layout, ui: str) -> Options:
+    if project.packages.image.airflow_major == 2:
+        return {("api", "auth_backends"): _API_LOGINS}
+    return {
+        ("api_auth", "jwt_secret"): _digest(f"jwt{layout.key}") * 2,
+        ("core", "auth_manager"): _SIMPLE_LOGINS,
+        ("core", "execution_api_server_url"): f"{ui}/execution/",
+        ("core", "simple_auth_manager_users"): f"{UI_USER}:admin",
+    }
 
 
 def ui_password(project: Project) -> str:

@@ -21,7 +21,7 @@ from rehearse.runtime.pinned import pinned_environment
 from rehearse.runtime.supervisor import Launch
 from rehearse.runtime.workspace import Workspace
 
-SERVICES = ("cloud", "init", "scheduler", "triggerer", "webserver")
+SERVICES = ("cloud", "init", "dag-processor", "scheduler", "triggerer", "webserver")
 
 
 class StandaloneCluster:

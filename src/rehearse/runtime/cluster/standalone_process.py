@@ -31,7 +31,7 @@ def main(port: int, account: str | None) -> None:
         cluster.note(port, states)
         place = Placement(workspace.folder / "trusted.pem", project.state / "mail")
         wiring = stack.enter_context(in_background(stand_ins(project, place, log_notice)))
-        _configure(project, environment, workspace, wiring)
+        _configure(project, environment, workspace, wiring, port)
         for secret in ("settings.json", "seed.json"):
             stack.callback((workspace.folder / secret).unlink, missing_ok=True)
         (sync := Sync(project, workspace.gcs)).once()
@@ -52,6 +52,8 @@ def main(port: int, account: str | None) -> None:
             "scheduler": start("scheduler", "--skip-serve-logs"),
             "triggerer": start("triggerer", "--skip-serve-logs"),
         }
+        if project.packages.image.airflow_major > 2:
+            services["dag-processor"] = start("dag-processor")
         cluster.note(port, states := states | {"init": "done"} | dict.fromkeys(services, "running"))
         sync.until(lambda: any(process.poll() is not None for process in services.values()))
         ended = {name: "exited" for name, process in services.items() if process.poll() is not None}
@@ -59,7 +61,11 @@ def main(port: int, account: str | None) -> None:
 
 
 def _configure(
-    project: Project, environment: PinnedEnvironment, workspace: Workspace, wiring: Wiring
+    project: Project,
+    environment: PinnedEnvironment,
+    workspace: Workspace,
+    wiring: Wiring,
+    port: int,
 ) -> None:
     postgres = None if project.account else project.values.database
     layout = environment.layout(workspace)
@@ -69,13 +75,16 @@ def _configure(
         database=postgres or layout.database,
         key=cluster_key(workspace.folder),
     )
+    is_serial = project.packages.image.airflow_major == 2 and not postgres
     options = {
-        ("core", "executor"): "LocalExecutor" if postgres else "SequentialExecutor",
+        ("core", "executor"): "SequentialExecutor" if is_serial else "LocalExecutor",
         ("core", "hostname_callable"): "rehearse_agent.cluster.hostname",
         ("core", "parallelism"): project.overrides.get(("celery", "worker_concurrency"), "8"),
     }
     (workspace.gcs / "data").mkdir(exist_ok=True)
-    write_settings(project, layout, wiring, options, workspace.folder, PRIVATE)
+    write_settings(
+        project, layout, wiring, options, f"http://{LOOPBACK}:{port}", workspace.folder, PRIVATE
+    )
 
 
 if __name__ == "__main__":

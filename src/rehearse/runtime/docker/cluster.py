@@ -22,7 +22,7 @@ from rehearse.runtime.interface import Announce
 from rehearse.runtime.supervisor import Launch
 
 _LABEL = "com.docker.compose"
-_ONE_SHOT = {"configure", "init"}
+_ONE_SHOT = {"configure", "init", "dag-processor"}  # the last on Airflow 2 only
 
 
 class ComposeCluster:
@@ -95,7 +95,7 @@ class ComposeCluster:
     def _revision(self) -> str:
         """Changes with the settings, so that Compose restarts what read the old ones."""
         project = self._project
-        inputs = [project.config, project.overrides, project.values.secrets, project.account]
+        inputs = [project.config, project.overrides, project.values.digest, project.account]
         return hashlib.sha256(f"{ui_password(project)}{inputs}".encode()).hexdigest()[:16]
 
     def _avoid_a_namesake(self, announce: Announce) -> None:

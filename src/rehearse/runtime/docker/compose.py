@@ -13,6 +13,8 @@ from rehearse.project import Project
 from rehearse.runtime.supervisor import Launch, run_to_end
 
 FILE_NAME = "docker-compose.yaml"
+APART = "docker-compose.rehearse.yaml"
+"""Its name in a repository that has a Compose file of its own."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,13 @@ class Compose:
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def launch(self, *arguments: str) -> Launch:
-        if not (self.project.root / FILE_NAME).exists():
-            raise UsageError(f"This project has no {FILE_NAME}.\nRestore it, or use --no-docker.")
+        root = self.project.root
+        if (root / APART).exists():
+            arguments = ("--file", APART, *arguments)
+        elif not (root / FILE_NAME).exists():
+            raise UsageError(
+                f"This project has no {FILE_NAME}.\nRun `rehearse init`, or use --no-docker."
+            )
         env = {**os.environ, **build_arguments(self.project), **self.variables}
         return Launch([docker_program(), "compose", *arguments], env, self.project.root)
 

@@ -66,7 +66,7 @@ class Image:
 
 
 def built_image(project: Project, announce: Announce, *, rebuild: bool = False) -> Image:
-    announce(f"Bringing the image of {project.packages.image.name} up to date")
+    announce(f"Bringing the image of {project.packages.label} up to date")
     compose = Compose(project)
     compose.run("build", *(["--no-cache"] if rebuild else []), "init")
     name = f"{compose.name()}-airflow"

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from rehearse.errors import RehearseError, UsageError
+from rehearse.project.config import Config
 from rehearse.project.packages import read_extras, read_package_list
 from rehearse.runtime.pinned.install import RECEIPT, Installation, resolve
 from rehearse.runtime.pinned.uv import Uv, pinned
@@ -17,7 +18,7 @@ def pins(label: str) -> None:
     if packages.image.name != label:
         raise UsageError(
             f"The package list is for {packages.image.name}, but the image would be labelled "
-            f"{label}.\nCorrect REHEARSE_COMPOSER_IMAGE in docker/Dockerfile."
+            f"{label}.\nCorrect REHEARSE_COMPOSER_IMAGE in the Dockerfile."
         )
     print(*pinned(packages.public_pins), sep="\n")
 
@@ -39,8 +40,12 @@ def extras(file_name: str) -> None:
     Installation(versions, left_out={}).save(_VENV / RECEIPT)
 
 
+def system(config_file: str) -> None:
+    print(*Config.read(Path(config_file)).packages.system)
+
+
 if __name__ == "__main__":
     try:
-        {"pins": pins, "extras": extras}[sys.argv[1]](sys.argv[2])
+        {"pins": pins, "extras": extras, "system": system}[sys.argv[1]](sys.argv[2])
     except RehearseError as error:
         sys.exit(str(error))

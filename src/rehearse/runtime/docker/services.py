@@ -75,7 +75,7 @@ def configure() -> None:
         trust_bundle=_SETTINGS / "trusted.pem",
         subnet=_subnet(),
     )
-    write_settings(project, layout, wiring, CELERY, _SETTINGS, READABLE)
+    write_settings(project, layout, wiring, CELERY, "http://webserver:8080", _SETTINGS, READABLE)
     write_json(_SETTINGS / "identity.json", asdict(project.identity), READABLE)
     company = project.state / COMPANY_AUTHORITIES
     shutil.copyfile(

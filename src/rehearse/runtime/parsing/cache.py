@@ -39,8 +39,7 @@ def settings_key(project: Project, docker: bool) -> str:
             docker,
             inputs,
             config,
-            project.environment,
-            project.values.secrets,
+            project.values.digest,
             project.root,
         ]
     )

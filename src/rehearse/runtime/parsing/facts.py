@@ -44,6 +44,8 @@ class Dag:
     id: str
     place: Place
     schedule: str
+    timetable: str
+    catchup: bool
     starts_at_the_clock: bool
     backlog: int
     unread_doc: str | None
@@ -73,6 +75,7 @@ class Parsed:
     dags: tuple[Dag, ...] = ()
     errors: tuple[ImportFailure, ...] = ()
     calls: tuple[Call, ...] = ()
+    deprecations: tuple[tuple[Place, str], ...] = ()
     reads: tuple[str, ...] = ()
     """The project's files that the result depends on."""
 

@@ -36,10 +36,12 @@ def pinned_environment(
         with environment.lock:
             if rebuild or not environment.is_ready:
                 packages = project.packages
-                announce(f"Installing the {len(packages.pins)} packages of {packages.image.name}")
+                announce(f"Installing the {len(packages.pins)} packages of {packages.label}")
                 _build(environment, project)
         _remove_unused(environment.folder.parent)
     os.utime(environment.receipt)
+    if not (environment.tools / "gsutil").exists() and _calls_gsutil(project):
+        environment.add_gsutil(project, announce)
     return environment
 
 
@@ -53,6 +55,11 @@ def _fingerprint(project: Project) -> str:
     pins, extras = sorted(project.packages.pins.items()), sorted(map(str, project.extras))
     inputs = json.dumps([_LAYOUT, PYTHON, platform.machine(), pins, extras])
     return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+
+def _calls_gsutil(project: Project) -> bool:
+    files = (file for file in (*project.code.values(), *project.settings_files) if file.is_file())
+    return any(b"gsutil" in file.read_bytes() for file in files if file.stat().st_size < 1 << 20)
 
 
 def _is_free(environment: PinnedEnvironment) -> bool:

@@ -19,6 +19,8 @@ from rehearse.runtime.settings import Layout
 from rehearse.runtime.supervisor import Launch
 from rehearse.runtime.workspace import Workspace
 
+GSUTIL = "gsutil==5.38"
+
 _INHERITED = ("LOGNAME", "TMPDIR", "USER")
 
 
@@ -44,6 +46,11 @@ class PinnedEnvironment:
         return self.folder / "ipython"
 
     @property
+    def tools(self) -> Path:
+        """Programs that Composer has, each installed apart."""
+        return self.folder / "tools"
+
+    @property
     def receipt(self) -> Path:
         """Written last. A folder without it is a build that never finished."""
         return self.venv / RECEIPT
@@ -58,7 +65,7 @@ class PinnedEnvironment:
 
     def layout(self, workspace: Workspace) -> Layout:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        path = [str(self.python_program.parent), *os.get_exec_path()]
+        path = [str(self.python_program.parent), str(self.tools), *os.get_exec_path()]
         return workspace.layout(inherited | {"PATH": os.pathsep.join(path)})
 
     def python(
@@ -69,6 +76,18 @@ class PinnedEnvironment:
         cwd: Path,
     ) -> AbstractContextManager[Launch]:
         return nullcontext(Launch([self.python_program, *arguments], variables, cwd))
+
+    def add_gsutil(self, project: Project, announce: Announce) -> None:
+        """In an environment of its own, since it needs other versions of Google's libraries."""
+        with self.lock:
+            if not (link := self.tools / "gsutil").exists():
+                announce("Installing gsutil")
+                shutil.rmtree(venv := self.folder / "gsutil", ignore_errors=True)
+                (uv := Uv(venv, project.root)).create()
+                uv.install(uv.resolve([GSUTIL], prefer={}, exclude=()))
+                self.tools.mkdir(exist_ok=True)
+                link.unlink(missing_ok=True)
+                link.symlink_to(venv / "bin" / "gsutil")
 
     def add_ipython(self, project: Project, announce: Announce) -> None:
         """Beside the environment, not in it, so that no DAG can import it."""

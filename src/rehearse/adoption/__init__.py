@@ -1,0 +1,1 @@
+"""Adopts a repository, and moves it to another image."""

@@ -1,0 +1,99 @@
+"""Compares a project on two images."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from rehearse.composer.options import is_blocked, name_in
+from rehearse.errors import listed
+from rehearse.project import Project
+from rehearse.runtime.imports import libraries
+from rehearse.runtime.parsing.facts import Dag, Parsed
+
+
+@dataclass(frozen=True)
+class PackageChange:
+    name: str
+    before: str | None
+    after: str | None
+    imported: bool
+
+
+def packages(old: Project, new: Project, venvs: list[Path]) -> list[PackageChange]:
+    """Those that the project's files import come first."""
+    before, after = old.packages.public_pins, new.packages.public_pins
+    imported = _imported(old, venvs)
+    changes = [
+        PackageChange(name, before.get(name), after.get(name), name in imported)
+        for name in before.keys() | after.keys()
+        if before.get(name) != after.get(name)
+    ]
+    return sorted(changes, key=lambda change: (not change.imported, change.name))
+
+
+def overrides(old: Project, new: Project) -> Iterator[str]:
+    for key in old.overrides:
+        was, now = name_in(old.packages.image, key), name_in(new.packages.image, key)
+        if is_blocked(new.packages.image, now) and not is_blocked(old.packages.image, was):
+            yield f"[{key[0]}] {key[1]} is blocked."
+        elif now != was:
+            yield f"[{key[0]}] {key[1]} is renamed to [{now[0]}] {now[1]}, and is translated."
+
+
+def deprecations(
+    project: Project, old: Mapping[str, Parsed], new: Mapping[str, Parsed]
+) -> list[str]:
+    before, after = ({d for facts in of.values() for d in facts.deprecations} for of in (old, new))
+    return [
+        f"{project.sources.get(place.name, place.name)}:{place.line}  {' '.join(message.split())}"
+        for place, message in sorted(after - before)
+    ]
+
+
+def dags(old: Mapping[str, Parsed], new: Mapping[str, Parsed]) -> Iterator[str]:
+    before, after = ({d.id: d for facts in of.values() for d in facts.dags} for of in (old, new))
+    for name in sorted(before.keys() | after.keys()):
+        if name not in before or name not in after:
+            yield f"{name}: {'is new' if name in after else 'is gone'}."
+        else:
+            yield from (f"{name}: {change}" for change in _changes(before[name], after[name]))
+
+
+def _changes(old: Dag, new: Dag) -> Iterator[str]:
+    if old.schedule != new.schedule:
+        yield f"its schedule {old.schedule} becomes {new.schedule}."
+    elif ("DataInterval" in old.timetable) != ("DataInterval" in new.timetable):
+        yield (
+            f"its {old.timetable} becomes a {new.timetable}, so each run gets another logical "
+            "date and data interval."
+        )
+    if old.catchup != new.catchup:
+        yield f"catchup turns {'on' if new.catchup else 'off'}."
+    tasks = [{task.id for task in dag.tasks} for dag in (old, new)]
+    edges = [{f"{u} >> {t.id}" for t in dag.tasks for u in t.upstream} for dag in (old, new)]
+    for noun, (before, after) in [("tasks", tasks), ("dependencies", edges)]:
+        for verb, names in [("loses", before - after), ("gains", after - before)]:
+            if names:
+                yield f"it {verb} the {noun}\n{listed(sorted(names), most=10)}"
+
+
+def _imported(project: Project, venvs: list[Path]) -> set[str]:
+    """The distributions that hold a module which the project imports."""
+    modules = libraries(project.code, project.code, in_functions=True)
+    paths = {
+        path.replace(".", "/")
+        for module, names in modules.items()
+        for path in (module, *(f"{module}.{name}" for name in names))
+    }
+    files = {f"{path}{end}" for path in paths for end in (".py", "/__init__.py")}
+    folders = [str(folder) for venv in venvs for folder in venv.glob("lib/*/site-packages")]
+    return {
+        canonicalize_name(each.name)
+        for each in distributions(path=folders)
+        if not files.isdisjoint(
+            line.partition(",")[0] for line in (each.read_text("RECORD") or "").split()
+        )
+    }

@@ -1,0 +1,230 @@
+"""Makes a repository a Rehearse project."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rehearse.adoption import lists, template, wheel
+from rehearse.adoption.layout import Layout, find_layout
+from rehearse.adoption.local_dev import from_local_dev, local_dev_folders
+from rehearse.adoption.origin import Origin
+from rehearse.adoption.settings import dotenv_lines, first_settings
+from rehearse.adoption.writer import Writer
+from rehearse.errors import UsageError, listed
+from rehearse.project import Project, load_project
+from rehearse.project.config import FILE_NAME
+from rehearse.project.git import ignore_here, ignored
+from rehearse.project.text import read_dotenv
+from rehearse.runtime.docker import compose
+
+_COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", compose.FILE_NAME)
+_FIRST_TEST = '''\
+"""`rehearse test` runs this folder. Its fixtures are `dags`, `storage`, `bucket` and `run_dag`."""
+
+
+def test_every_dag_imports(dags):
+    assert dags
+'''
+
+
+@dataclass(frozen=True)
+class InitRequest:
+    packages: Path | None = None
+    image: str | None = None
+    environment: str | None = None
+    local_dev: Path | None = None
+    values: bool = False
+    dags: Path | None = None
+    examples: bool = False
+
+
+@dataclass(frozen=True)
+class Adoption:
+    image: str
+    written: list[str]
+    kept: list[str]
+    notes: list[str]
+
+
+def init(root: Path, request: InitRequest) -> Adoption:
+    """All is read and checked before anything is written. A repeat adds only what is missing."""
+    writer = Writer(root)
+    if (root / FILE_NAME).exists():
+        notes = list(_unused(load_project(root), request))
+    else:
+        notes = _first_time(writer, request)
+    project = load_project(root)
+    notes += _add_tooling(writer, project)
+    if request.examples:
+        notes += _add_examples(writer, project)
+    if hidden := ignored(root, writer.written):
+        notes.append(f"git ignores these, and teammates need them:\n{listed(hidden)}")
+    return Adoption(project.packages.label, writer.written, writer.kept, notes)
+
+
+def _unused(project: Project, request: InitRequest) -> Iterator[str]:
+    given = _given_pins(request)
+    if given and given.packages.pins != project.packages.pins:
+        yield "The pins stay as they are. `rehearse upgrade` moves them."
+    if request.environment or request.local_dev or request.dags:
+        yield f"{FILE_NAME} is there already, and stays as it is."
+
+
+def _given_pins(request: InitRequest) -> lists.Pins | None:
+    if request.packages:
+        return lists.read_pins(request.packages, request.image)
+    return lists.bundled_for(request.image) if request.image else None
+
+
+def _origin(root: Path, request: InitRequest) -> Origin:
+    pins = _given_pins(request)
+    if request.values and not request.environment:
+        raise UsageError("--values reads a live environment.\nName one with --environment.")
+    if request.environment:
+        from rehearse.adoption.live import from_environment  # slow to import
+
+        return from_environment(request.environment, pins, with_values=request.values)
+    folders = [request.local_dev] if request.local_dev else local_dev_folders(root)
+    if len(folders) == 1:
+        return from_local_dev(root, folders[0], pins)
+    if folders and not pins:
+        names = [str(folder.relative_to(root)) for folder in folders]
+        raise UsageError(
+            f"There are several environments:\n{listed(names)}\nChoose with --local-dev."
+        )
+    if not pins and (own := root / "requirements-composer.txt").is_file():
+        pins = lists.read_pins(own, None)
+    default = lists.bundled()[0]
+    note = (
+        f"No package list was given, so the pins are those of {default.packages.label}, as in "
+        "Rehearse's own repository. `rehearse upgrade --packages FILE --apply` moves to yours."
+    )
+    return Origin(pins or default, [] if pins else [note])
+
+
+def _first_time(writer: Writer, request: InitRequest) -> list[str]:
+    root, origin = writer.root, _origin(writer.root, request)
+    dags = request.dags and request.dags.resolve()
+    if dags and not (dags.is_dir() and dags.is_relative_to(root)):
+        raise UsageError(f"{request.dags} is not a folder of this repository.\nCorrect --dags.")
+    layout = find_layout(root, dags.relative_to(root) if dags else origin.dags, origin.plugins)
+    pins = writer.first_free(
+        "requirements-composer.txt", "requirements-image.txt", ours=origin.pins.text
+    )
+    extras = writer.first_free("requirements.txt", "requirements-composer-extra.txt")
+    overrides = writer.first_free("airflow_overrides.cfg", "composer_overrides.cfg")
+    tests = layout.tests or writer.first_free("tests/dags", "tests/rehearse")
+    top = {
+        "name": re.sub(r"[^\w.-]+", "-", root.name, flags=re.ASCII).strip(".-") or "dags",
+        "tests": str(tests),
+        "overrides": overrides,
+        "folders": _folders(layout),
+        "packages": {"composer": pins, "extra": extras, "system": []},
+    }
+    settings, dotenv = first_settings(top, origin, examples=request.examples)
+    own = (
+        (template.TEMPLATE / "requirements.txt").read_text().splitlines()
+        if request.examples
+        else []
+    )
+    heading = "# The packages that you add to Composer's, as in its PyPI packages page."
+    writer.add(pins, origin.pins.text)
+    writer.add(extras, "\n".join([heading, *origin.extras, *own, ""]))
+    writer.add(overrides, origin.overrides_text())
+    if not layout.tests:
+        writer.add(f"{tests}/test_dags.py", _FIRST_TEST)
+        writer.add(
+            f"{tests}/pytest.ini", "# Keeps the repository's other pytest settings out.\n[pytest]\n"
+        )
+    if not (root / layout.dags).exists():
+        writer.add(layout.dags / ".airflowignore", "# Patterns of files that hold no DAG.\n")
+    notes = [*origin.notes, *_keep_private(writer, dotenv)]
+    writer.add(FILE_NAME, settings)
+    return [*notes, *_advice(layout, extras, origin)]
+
+
+def _folders(layout: Layout) -> dict[str, object]:
+    """`data` is left empty, since a folder of that name may be huge, or private."""
+    folders: dict[str, object] = {"dags": str(layout.dags), "plugins": [], "data": []}
+    if layout.plugins:
+        folders["plugins"] = str(layout.plugins)
+    if layout.dags == Path():
+        ours = ["/docker/", "/scripts/", "/cloudbuild/", "/tests/", "/plugins/", "/sample-data/"]
+        folders["exclude"] = [".*/", "venv/", *ours, f"/{FILE_NAME}", "/docker-compose*"]
+    return folders
+
+
+def _advice(layout: Layout, extras: str, origin: Origin) -> Iterator[str]:
+    if layout.elsewhere:
+        others = ", ".join(map(str, layout.elsewhere))
+        yield f"The DAGs are taken from {layout.dags}. There are more in {others}; see [folders]."
+    if extras != "requirements.txt":
+        yield f"requirements.txt may not be Composer's, so list its extra packages in {extras}."
+    if None in (*origin.env.values(), *origin.variables.values()):
+        yield f"{FILE_NAME} has the names of the variables. Give values to those that you need."
+
+
+def _keep_private(writer: Writer, values: dict[str, str]) -> Iterator[str]:
+    root = writer.root
+    if not (root / ".gitignore").exists():
+        writer.add(".gitignore", ".env\n")
+    elif ignore_here(root, ".env"):
+        yield "Add .env to .gitignore. For now it is ignored in this clone only."
+    if fresh := {name: v for name, v in values.items() if name not in read_dotenv(root / ".env")}:
+        (root / ".env").touch(0o600)
+        with (root / ".env").open("a", encoding="utf-8") as file:
+            file.write("\n" + dotenv_lines(fresh))
+        yield "The values are in .env, which teammates need a copy of. A rehearsal will use them."
+
+
+def _add_tooling(writer: Writer, project: Project) -> Iterator[str]:
+    root, config = writer.root, project.config
+    build = template.Build(
+        project.packages.image.name, config.packages.composer, project.extras_file
+    )
+    dockerfile = writer.first_free(
+        "docker/Dockerfile", "docker/Dockerfile.rehearse", ours="REHEARSE_"
+    )
+    writer.add(dockerfile, build.dockerfile())
+    ((_, ignores),) = template.files("docker/Dockerfile.dockerignore")
+    writer.add(f"{dockerfile}.dockerignore", ignores)
+    if any(writer.first_free(name, "", ours="REHEARSE_") != name for name in _COMPOSE_FILES):
+        name = re.sub(r"[^a-z0-9_-]", "", f"rehearse-{root.name.lower()}")
+        writer.add(compose.APART, build.compose_file(dockerfile, name))
+        yield f"You have a Compose file, so for Rehearse's, Compose needs -f {compose.APART}."
+    else:
+        writer.add(compose.FILE_NAME, build.compose_file(dockerfile, None))
+    for name, content in template.files(*template.AS_THEY_ARE):
+        writer.add(name, content)
+    ((_, workflow),) = template.files(template.WORKFLOW)
+    other = ".github/workflows/rehearse.yml"
+    writer.add(writer.first_free(template.WORKFLOW, other, ours="scripts/rehearse"), workflow)
+    if not any((root / template.VENDORED).glob("*.whl")) and not (root / "src/rehearse").exists():
+        name, content = wheel.packed()
+        ((_, lock),) = template.files("requirements-dev.lock")
+        writer.add(f"{template.VENDORED}/.gitignore", "!*\n")
+        writer.add(f"{template.VENDORED}/constraints.txt", re.sub(rb"(?m)^\s*#.*\n", b"", lock))
+        writer.add(f"{template.VENDORED}/{name}", content)
+
+
+def _add_examples(writer: Writer, project: Project) -> Iterator[str]:
+    folders = project.config.folders
+    dags = Path(folders.dags[0].path if folders.dags else "dags")
+    # With no plugins folder the libraries go beside the DAGs, where they import just the same.
+    libraries = Path(folders.plugins[0].path) if folders.plugins else dags
+    for name, content in template.files(*template.EXAMPLE_DAGS):
+        writer.add(dags / name.removeprefix("dags/"), content)
+    for name, content in (*template.files(template.OPERATORS), *template.package_files("unzipper")):
+        writer.add(libraries / name.removeprefix("plugins/"), content)
+    writer.add(ignore := libraries / ".airflowignore", "# Libraries.\noperators\nunzipper\n")
+    if "unzipper" not in (writer.root / ignore).read_text(errors="replace"):
+        yield f"Add the lines operators and unzipper to {ignore}: they are libraries."
+    for name, content in template.files("sample-data/inbox"):
+        writer.add(name, content)
+    if "unzip_source" not in project.config.local.variables:
+        yield (
+            'The example needs buckets = ["images"] under [local], the Variables unzip_source and '
+            f"unzip_destination, and in {project.extras_file}:\n"
+            + listed(re.findall(r"(?m)^\w.*", (template.TEMPLATE / "requirements.txt").read_text()))
+        )

@@ -1,0 +1,54 @@
+"""Finds where a repository keeps its DAGs, plugins and tests."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from rehearse.project.folders import walk
+
+_NOT_THE_PROJECTS = (
+    *(".*/", "node_modules/", "site-packages/", "venv/", "build/", "dist/", "/composer/*/data/"),
+    *("test/", "tests/", "docs/", "samples/", "templates/"),
+)
+_MAKES_A_DAG = re.compile(rb"\bDAG\(|@dag\b")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each from the repository's root."""
+
+    dags: Path
+    plugins: Path | None
+    tests: Path | None
+    elsewhere: list[Path]
+    """Other folders that hold DAGs."""
+
+
+def find_layout(root: Path, dags: Path | None, plugins: Path | None) -> Layout:
+    python = [file for file in walk(root, _NOT_THE_PROJECTS) if file.suffix == ".py"]
+    texts = {file.relative_to(root): file.read_bytes() for file in python}
+    with_airflow = [file for file, text in texts.items() if b"airflow" in text]
+    dag_files = [file for file in with_airflow if _MAKES_A_DAG.search(texts[file])]
+    named = [folder for file in dag_files or texts if (folder := _folder_named_dags(file))]
+    if dags is None and named:
+        dags = max(sorted(set(named)), key=named.count)
+    elif dags is None:
+        dags = Path(os.path.commonpath([f.parent for f in dag_files]) if dag_files else "dags")
+    beside = [dags.parent / "plugins", Path("plugins")]
+    tests = [dags.parent / "tests", Path("tests")]
+    return Layout(
+        dags=dags,
+        plugins=plugins or next((folder for folder in beside if (root / folder).is_dir()), None),
+        tests=next((folder for folder in tests if _tests_airflow(root / folder)), None),
+        elsewhere=sorted({f for f in named if not f.is_relative_to(dags)}),
+    )
+
+
+def _folder_named_dags(file: Path) -> Path | None:
+    return next((folder for folder in reversed(file.parents) if folder.name == "dags"), None)
+
+
+def _tests_airflow(folder: Path) -> bool:
+    importing = re.compile(rb"^\s*(from|import) airflow\b", re.MULTILINE)
+    return any(importing.search(file.read_bytes()) for file in folder.rglob("*test*.py"))

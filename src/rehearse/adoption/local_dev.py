@@ -1,0 +1,66 @@
+"""Reads the folder of an environment of Google's composer-local-dev."""
+
+import json
+import re
+from pathlib import Path
+
+from rehearse.adoption.lists import Pins, nearest_to
+from rehearse.adoption.origin import Origin
+from rehearse.composer.environment import variable_refusal
+from rehearse.composer.image import Image
+from rehearse.errors import UsageError
+from rehearse.project.git import is_tracked
+from rehearse.project.text import read_dotenv, read_text
+
+
+def local_dev_folders(root: Path) -> list[Path]:
+    return sorted(config.parent for config in root.glob("composer/*/config.json"))
+
+
+def from_local_dev(root: Path, folder: Path, pins: Pins | None) -> Origin:
+    config = _config(folder / "config.json")
+    image = Image.named_in(str(config.get("composer_image_version")))
+    if image is None:
+        raise UsageError(f"{folder}/config.json has no composer_image_version.\nAdd it.")
+    origin = Origin(pins or nearest_to(image))
+    if origin.pins.packages.image != image:
+        origin.notes.append(
+            f"{folder.name} runs {image.name}, but the pins are of {origin.pins.packages.label}"
+            ". With Google's list for your image, run `rehearse upgrade --packages FILE --apply`."
+        )
+    if (requirements := folder / "requirements.txt").exists():
+        origin.extras = read_text(requirements).splitlines()
+    origin.values_are_public = is_tracked(folder / "variables.env")
+    for name, value in read_dotenv(folder / "variables.env").items():
+        if option := re.fullmatch(r"AIRFLOW__(\w+?)__(\w+)", name):
+            origin.overrides[option[1].lower(), option[2].lower()] = value
+        elif reason := variable_refusal(name):
+            origin.notes.append(f"{name} is left out: it {reason.partition('. ')[0]}.")
+        else:
+            origin.env[name] = value
+    local = {"project": "composer_project_id", "location": "composer_location"}
+    origin.local = {
+        ours: str(config[theirs]) for ours, theirs in local.items() if config.get(theirs)
+    }
+    if str(config.get("port")).isdecimal() and int(str(config["port"])) != 8080:
+        origin.local["port"] = int(str(config["port"]))
+    origin.dags, origin.plugins = (
+        _inside(root, config.get(key)) for key in ("dags_path", "plugins_path")
+    )
+    return origin
+
+
+def _config(path: Path) -> dict[str, object]:
+    if not path.is_file():
+        raise UsageError(f"There is no {path}.\nName a folder such as composer/my-environment.")
+    try:
+        return dict(json.loads(read_text(path)))
+    except (ValueError, TypeError) as error:
+        raise UsageError(f"{path} is not a JSON object: {error}.\nCorrect it.") from None
+
+
+def _inside(root: Path, given: object) -> Path | None:
+    """The tool saves whole paths, which may be those of a teammate's machine."""
+    parts = [part for part in re.split(r"[/\\]", str(given or "")) if part not in {"", ".", ".."}]
+    tails = (Path(*parts[start:]) for start in range(len(parts)))
+    return next((tail for tail in tails if (root / tail).is_dir()), None)

@@ -1,0 +1,21 @@
+"""Airflow 3's API server, with the project's login."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+
+def serve(address: str) -> None:
+    host, _, port = address.rpartition(":")
+    password = Path(os.environ["REHEARSE_UI_PASSWORD_FILE"]).read_text().strip()
+    with tempfile.NamedTemporaryFile("w", dir=os.environ["AIRFLOW_HOME"]) as file:
+        json.dump({"admin": password}, file)  # Airflow insists on being able to write it
+        file.flush()
+        os.environ["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE"] = file.name
+
+        from airflow.__main__ import main as airflow
+
+        sys.argv[1:] = ["api-server", "--host", host, "--port", port, "--workers", "1"]
+        airflow()

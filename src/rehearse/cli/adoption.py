@@ -1,0 +1,106 @@
+"""`rehearse init` and `upgrade`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rehearse.cli.check import show_finding
+from rehearse.cli.options import JsonFlag
+from rehearse.cli.terminal import long_steps, out, plain, show_json
+from rehearse.errors import UsageError, listed
+from rehearse.project import load_project
+
+if TYPE_CHECKING:
+    from rehearse.adoption.upgrade import Upgrade
+
+Packages = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Google's package list for the image, as saved.")
+]
+ImageName = Annotated[
+    str | None,
+    typer.Option(help="The image, where FILE has several or names none. Alone: a built-in list."),
+]
+
+
+def init(
+    packages: Packages = None,
+    image: ImageName = None,
+    environment: Annotated[
+        str | None,
+        typer.Option(metavar="PROJECT/LOCATION/NAME", help="Read a live Composer environment."),
+    ] = None,
+    values: Annotated[
+        bool, typer.Option("--values", help="Copy its variables' values too, into .env.")
+    ] = False,
+    local_dev: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Read a composer-local-dev environment.")
+    ] = None,
+    dags: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The DAG folder. Default: found.")
+    ] = None,
+    examples: Annotated[bool, typer.Option("--examples", help="Add the unzip DAG.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Make the repository in this folder a Rehearse project. Nothing is overwritten."""
+    from rehearse.adoption.init import InitRequest, init
+
+    request = InitRequest(packages, image, environment, local_dev, values, dags, examples)
+    adoption = init(Path.cwd(), request)
+    if json:
+        show_json(adoption)
+        return
+    _section("Written", adoption.written, most=30)
+    _section("Left as they were", adoption.kept)
+    for note in adoption.notes:
+        out.print(plain(note, "yellow"))
+    out.print(plain(f"Ready for {adoption.image}. Next: rehearse check", "bold green"))
+
+
+def upgrade(
+    packages: Packages = None,
+    image: ImageName = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Then move the pins.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Report what another image would change. Exits with 1 if it would break something."""
+    from rehearse.adoption import lists
+    from rehearse.adoption.upgrade import upgrade
+
+    project = load_project()
+    if not (packages or image):
+        raise UsageError("There is nothing to upgrade to.\nGive --packages FILE, or --image NAME.")
+    pins = lists.read_pins(packages, image) if packages else lists.bundled_for(str(image))
+    with long_steps() as announce:
+        report = upgrade(project, pins, announce, apply=apply)
+    if json:
+        show_json(report)
+    else:
+        _show(report, project.root)
+    raise typer.Exit(0 if report.is_clear or report.applied else 1)
+
+
+def _show(report: "Upgrade", root: Path) -> None:
+    out.print(plain(f"From {report.before} to {report.after}\n", "bold"))
+    for title, imported in [("Packages that your files import", True), ("Other packages", False)]:
+        changes = [change for change in report.packages if change.imported == imported]
+        lines = [f"{c.name} {c.before or '(added)'} -> {c.after or '(removed)'}" for c in changes]
+        _section(title, lines, most=len(lines))
+    _section("Requirements that no longer resolve, and were left out", report.unresolved)
+    _section("Overrides", report.overrides, most=100)
+    _section("New deprecations", report.deprecations, most=100)
+    _section("DAGs that come out differently", [indent(d, "  ").strip() for d in report.dags], 100)
+    for finding in report.findings:
+        show_finding(finding, root)
+    _section(f"Tests: {report.tests.state}", report.tests.summary or ["There are none."])
+    verdict = "Nothing breaks." if report.is_clear else "Something breaks; see above."
+    then = "The pins are moved." if report.applied else "--apply moves the pins."
+    out.print(plain(f"{verdict} {then}", "bold green" if report.is_clear else "bold red"))
+
+
+def _section(title: str, lines: Sequence[str], most: int = 20) -> None:
+    if lines:
+        out.print(plain(title, "bold"))
+        out.print(plain(listed(lines, most) + "\n"))

@@ -1,0 +1,171 @@
+"""Rehearse as its users have it: installed elsewhere, in a repository laid out unlike this one."""
+
+import io
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+
+from rehearse.adoption.lists import bundled
+from rehearse.runtime.pinned.install import resolve
+from rehearse.runtime.pinned.uv import Uv
+from tests.support.cluster import Airflow, checkout, shell
+from tests.support.projects import BIN, REPOSITORY, command
+
+pytestmark = pytest.mark.slow
+
+REPORT = """\
+from datetime import datetime
+import airflow, pandas
+from airflow import DAG
+from airflow.operators.bash import BashOperator
+from lib.where import TARGET
+
+with DAG("report", schedule="@daily", start_date=datetime(2025, 1, 1), end_date=datetime(2025, 1, 1)):
+    first = BashOperator(task_id="write", bash_command=f"echo {{{{ ds }}}} | gsutil cp - {TARGET}")
+    if airflow.__version__ < "3":
+        first >> BashOperator(task_id="legacy", bash_command="true")
+"""
+OLD_STYLE = "from airflow import DAG\ndag = DAG('old_style', schedule_interval=None)\n"
+
+
+def install(folder, source):
+    for step in (
+        ["venv", "--python", "3.11", folder],
+        ["pip", "install", "--python", folder, source],
+    ):
+        subprocess.run([BIN / "uv", "--quiet", *step], check=True)
+    return folder / "bin" / "rehearse"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run(
+        [BIN / "uv", "build", "--quiet", "--wheel", "-o", folder, REPOSITORY], check=True
+    )
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def teammate(wheel, tmp_path_factory):
+    """A clone of a repository that someone else has adopted."""
+    program = install(tmp_path_factory.mktemp("clean"), wheel)
+    with checkout() as project:
+        project.program, clone = program, project.root
+        shutil.rmtree(clone)
+        project.root = clone.with_name("original")
+        project.write("airflow/dags/report.py", REPORT)
+        project.write("airflow/dags/old_style.py", OLD_STYLE)
+        project.write("airflow/plugins/lib/where.py", "TARGET = 'gs://images/report'")
+        project.write("requirements.txt", "this-is-for-the-web-app")
+        project.commit()
+        adopted = project.rehearse("init", "--examples")
+        assert adopted.code == 0, adopted.text
+        project.commit()
+        project.git("clone", "-q", ".", clone)
+        project.root = clone
+        yield project
+
+
+def test_it_checks_runs_and_tests(teammate):
+    result = teammate.check()
+    assert (result.code, result.json["dags"]) == (0, 3), result.stdout
+    teammate.succeeds("report", "--date", "2025-01-01")
+    assert teammate.rehearse("storage", "cat", "gs://images/report").stdout == "2025-01-01\n"
+    teammate.succeeds("unzip_images")
+    assert teammate.rehearse("test").code == 0
+    assert "usage" in shell(teammate, "scripts/rehearse --help").lower()
+    assert teammate.git("status", "--porcelain") == ""
+
+
+def test_an_install_from_git_hands_out_a_whole_wheel(wheel, tmp_path):
+    def names(path):
+        return {
+            n for n in zipfile.ZipFile(io.BytesIO(path.read_bytes())).namelist() if "/files/" in n
+        }
+
+    program = install(tmp_path / "venv", f"git+file://{REPOSITORY}")
+    (root := tmp_path / "empty").mkdir()
+    assert command(program, "init", cwd=root).code == 0
+    assert names(next(root.glob("docker/rehearse/*.whl"))) == names(wheel)
+
+
+@pytest.mark.docker
+def test_it_runs_in_the_image_with_a_system_package(teammate):
+    toml = teammate.root / "rehearse.toml"
+    toml.write_text(toml.read_text().replace("system = []", 'system = ["jq"]'))
+    teammate.write("airflow/plugins/lib/where.py", "TARGET = '$(jq -rn \\'\"gs://images/jq\"\\')'")
+    teammate.succeeds("report", "--date", "2025-01-01", "--docker")
+    assert teammate.objects("gs://images/jq") == ["gs://images/jq"]
+    teammate.git("checkout", ".")
+
+
+def test_the_upgrade_to_airflow_3(teammate):
+    extras = teammate.root / "requirements-composer-extra.txt"
+    extras.write_text(extras.read_text() + "sqlalchemy<2\n")
+    teammate.write(
+        "airflow_overrides.cfg",
+        "[scheduler]\nmin_file_process_interval = 60\nparsing_processes = 1",
+    )
+    teammate.commit()
+    to_3 = ("upgrade", "--image", "composer-3-airflow-3.3.1")
+    result = teammate.rehearse(*to_3, "--json")
+    report = result.json
+    assert (result.code, teammate.git("status", "--porcelain")) == (1, "")
+    assert report["after"] == "composer-3-airflow-3.3.1-build.0 (approximate)"
+    imported = [change["name"] for change in report["packages"] if change["imported"]]
+    assert {"apache-airflow", "pandas", "apache-airflow-providers-standard"} <= set(imported)
+    assert [change["name"] for change in report["packages"][: len(imported)]] == imported
+    assert report["unresolved"] == ["sqlalchemy<2"]
+    assert (
+        "[scheduler] min_file_process_interval is renamed to [dag_processor]"
+        in report["overrides"][0]
+    )
+    errors = [(f["code"], f["path"]) for f in report["findings"] if f["severity"] == "error"]
+    assert errors == [("import-error", "airflow/dags/old_style.py")]
+    assert any(line.startswith("airflow/dags/report.py:4 ") for line in report["deprecations"])
+    changes = "\n".join(report["dags"])
+    for change in (
+        "old_style: is gone",
+        "catchup turns off",
+        "CronTriggerTimetable",
+        "write >> legacy",
+    ):
+        assert change in changes
+    assert "unzip_images" not in changes
+    assert report["tests"]["state"] == "failed"
+
+    teammate.git("rm", "-q", "airflow/dags/old_style.py")
+    extras.write_text(extras.read_text().replace("sqlalchemy<2", ""))
+    applied = teammate.rehearse(*to_3, "--apply")
+    assert "Nothing breaks. The pins are moved." in applied.stdout, applied.text
+    assert "(approximate)" in teammate.rehearse("parity").stdout
+
+
+@pytest.mark.docker
+def test_plain_compose_then_serves_airflow_3(teammate):
+    assert "airflow-3.3.1" in (teammate.root / "docker/Dockerfile").read_text()
+    shell(teammate, "docker compose up --detach")
+    airflow = Airflow(teammate)
+    assert "Files written" in airflow.log(airflow.run("unzip_images"), "list")
+    assert teammate.rehearse("doctor", "unzip_images").code == 0
+
+
+@pytest.mark.parametrize("pins", bundled()[1:4], ids=lambda pins: pins.packages.image.name)
+def test_the_lists_in_between_resolve(pins, tmp_path):
+    (uv := Uv(tmp_path / "venv", tmp_path)).create()
+    public = pins.packages.public_pins
+    assert resolve(uv, public, ()).items() >= public.items()
+
+
+def test_the_oldest_list_runs_and_checks_a_dag(project):
+    oldest = next(pins for pins in bundled() if pins.packages.image.airflow_version == "2.7.3")
+    project.write("requirements-composer.txt", oldest.text)
+    project.copy_from_repository("dags", "plugins", "rehearse.toml", "sample-data")
+    assert project.succeeds("unzip_images").task("list")["attempts"] == 1
+    project.dag("BashOperator(task_id='t', bash_command='exit {{ 2 - ti.try_number }}', retries=1)")
+    assert project.succeeds().task("t")["attempts"] == 2
+    assert project.check().code == 0
+    project.succeeds("unzip_images", "--task", "list")

@@ -1,0 +1,148 @@
+"""`rehearse init`, and the exported files that `rehearse.toml` can name."""
+
+import json
+import shutil
+
+import pytest
+
+from rehearse.adoption.lists import bundled
+from rehearse.errors import UsageError
+from rehearse.project import load_project
+from tests.support.composer import Composer
+from tests.support.projects import REPOSITORY
+
+DAG = "from airflow import DAG\ndag = DAG('a', schedule=None)\n"
+
+
+@pytest.fixture
+def repository(project):
+    """With nothing of Rehearse's in it."""
+    shutil.rmtree(project.root)
+    project.write("airflow/dags/a.py", DAG)
+    return project
+
+
+def contents(project):
+    files = (f for f in project.root.rglob("*") if not {".git", ".rehearse"} & set(f.parts))
+    return {str(f.relative_to(project.root)): f.read_bytes() for f in files if f.is_file()}
+
+
+def test_it_overwrites_nothing_and_is_safe_to_repeat(repository):
+    for name in (
+        *("requirements.txt", "docker-compose.yml", "docker/Dockerfile", "data/private.csv"),
+        *(".github/workflows/dags.yml", "airflow/plugins/p.py", "venv/dags/x.py"),
+    ):
+        repository.write(name, "theirs")
+    repository.write(".gitignore", "*.whl\n")
+    repository.commit()
+    before = contents(repository)
+    result = repository.rehearse("init")
+    assert "No package list was given" in result.stdout, result.text
+    assert (after := contents(repository)).items() >= before.items()
+    project = load_project(repository.root)
+    assert (set(project.code), len(project.files), project.extras) == (
+        {"dags/a.py", "plugins/p.py"},
+        2,
+        (),
+    )
+    assert b"dockerfile: docker/Dockerfile.rehearse" in after["docker-compose.rehearse.yaml"]
+    assert ".github/workflows/rehearse.yml" in after
+    repository.write(".env", "")
+    untracked = repository.git("status", "--porcelain", "--untracked-files=all")
+    assert (".whl" in untracked, ".env" in untracked) == (True, False)
+    again = repository.rehearse("init", "--json").json
+    assert (again["written"], again["kept"]) == ([], [])
+
+
+def test_a_refused_list_writes_nothing(repository):
+    repository.write("list.txt", "# composer-3-airflow-3.3.1-build.0\napache-airflow==3.3.1")
+    before = contents(repository)
+    result = repository.rehearse("init", "--packages", "list.txt")
+    assert (result.code, "partial list" in result.stderr, contents(repository)) == (2, True, before)
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_a_composer_local_dev_folder(repository, committed):
+    config = {
+        "composer_image_version": "composer-2.11.1-airflow-2.10.2",
+        "composer_location": "europe-west1",
+        "composer_project_id": "acme-dev",
+        "dags_path": "/Users/someone/work/jobs",
+        "plugins_path": None,
+        "port": 8081,
+    }
+    repository.write("jobs/b.py", DAG)
+    repository.write("composer/dev/config.json", "\ufeff" + json.dumps(config))
+    repository.write("composer/dev/requirements.txt", "scipy>=1\r\n")
+    repository.write(
+        "composer/dev/variables.env", "HOOK=it's-${x}\\\r\nPORT=1\r\nAIRFLOW__CORE__PARALLELISM=4"
+    )
+    if committed:
+        repository.commit()
+    assert "PORT is left out" in repository.rehearse("init").stdout
+    project = load_project(repository.root)
+    assert project.packages.image.name == config["composer_image_version"]
+    assert (set(project.code), [*map(str, project.extras)]) == ({"dags/b.py"}, ["scipy>=1"])
+    assert (project.values.env, project.overrides) == (
+        {"HOOK": "it's-${x}\\"},
+        {("core", "parallelism"): "4"},
+    )
+    assert (project.identity.project, project.config.local.port) == ("acme-dev", 8081)
+    assert (b"it's" in contents(repository)["rehearse.toml"]) == committed
+
+
+@pytest.mark.slow
+def test_a_live_environment(repository, tmp_path):
+    with Composer(tmp_path / "composer", REPOSITORY / "requirements-composer.txt") as composer:
+        live = composer.start("live", syncing=False)
+        live.software.update(
+            pypiPackages={"own": "==1"},
+            airflowConfigOverrides={"core-parallelism": "4", "sentry-sentry_dsn": "hunter1"},
+            envVariables={"WEBHOOK": "hunter2"},
+        )
+        live.api.call("POST", "variables", body={"key": "my key", "value": "hunter3"})
+        repository.env = composer.env
+        result = repository.rehearse("init", "--environment", "acme/here/live")
+        project = load_project(repository.root)
+        assert project.packages.pins == bundled()[0].packages.pins, result.text
+        assert ([*map(str, project.extras)], project.overrides) == (
+            ["own==1"],
+            {("core", "parallelism"): "4"},
+        )
+        assert project.config.environment("live").resource.endswith("/environments/live")
+        texts = [text for name, text in contents(repository).items() if not name.endswith(".whl")]
+        assert (b"hunter" in b"".join(texts), b"# WEBHOOK" in b"".join(texts)) == (False, True)
+
+        (repository.root / "rehearse.toml").unlink()
+        repository.rehearse("init", "--environment", "acme/here/live", "--values")
+    values = load_project(repository.root).values
+    assert (values.env, values.variables) == ({"WEBHOOK": "hunter2"}, {"my key": "hunter3"})
+    assert [name for name, text in contents(repository).items() if b"hunter" in text] == [".env"]
+    assert (repository.root / ".env").stat().st_mode & 0o077 == 0
+
+
+def test_airflows_exports_are_read_beneath_the_declared_values(project):
+    project.write(
+        "rehearse.toml",
+        'variables_file = "v.json"\npools_file = "p.json"\nconnections_file = "c.yaml"\n'
+        '[variables]\nb = "declared"\n[local]\nconnections_file = "c.env"',
+    )
+    variables = {"a": {"x": "${kept}"}, "b": 1, "c": {"value": "v", "description": "d"}}
+    project.write("v.json", "\ufeff" + json.dumps(variables))
+    project.write(
+        "p.json", json.dumps({"big": {"slots": 3, "description": "", "include_deferred": False}})
+    )
+    project.write(
+        "c.yaml", "db:\r\n  conn_type: postgres\r\n  port: 5432\r\n  schema: null\r\n  extra: '{}'"
+    )
+    project.write("c.env", "api=https://example.com")
+    values = load_project(project.root).values
+    assert values.variables == {"a": '{"x": "${kept}"}', "b": "declared", "c": "v"}
+    assert values.pools == {"big": 3}
+    assert values.connections == {
+        "db": {"conn_type": "postgres", "port": 5432, "extra": "{}"},
+        "api": "https://example.com",
+    }
+    project.write("c.yaml", "db:\n  password: 'hunter2")
+    with pytest.raises(UsageError, match=r"c.yaml:2  This is not valid YAML.\nCorrect it.$"):
+        load_project(project.root).validate()
