@@ -75,6 +75,17 @@ services:
       - settings${REHEARSE_ACCOUNT:+-cloud}:/etc/rehearse:ro
       - ${REHEARSE_SIGN_IN:-/dev/null}:/sign-in:ro
 
+  # Runs KubernetesPodOperator's pods. The only service with Docker's socket, it sees no checkout.
+  pods:
+    <<: *stand-in
+    command: [pods]
+    environment:
+      REHEARSE_ACCOUNT: ${REHEARSE_ACCOUNT:-}
+      REHEARSE_REVISION: ${REHEARSE_REVISION:-}
+    volumes:
+      - settings${REHEARSE_ACCOUNT:+-cloud}:/etc/rehearse:ro
+      - /var/run/docker.sock:/var/run/docker.sock
+
   postgres:
     image: postgres:15-bookworm
     environment: { POSTGRES_USER: airflow, POSTGRES_PASSWORD: airflow }
@@ -95,7 +106,7 @@ services:
     build: { <<: *build, target: airflow }
     pull_policy: build
     command: [init]
-    depends_on: [cloud, metadata, postgres, redis]
+    depends_on: [cloud, metadata, pods, postgres, redis]
 
   scheduler:
     <<: *airflow

@@ -17,6 +17,7 @@ from rehearse.project import load_project
 from rehearse.release import gates
 from rehearse.release.shipment import Shipment
 from rehearse.release.target import Target
+from rehearse.release.verify import Verified
 from tests.support.composer import Composer
 from tests.support.projects import REPOSITORY, Project
 
@@ -36,7 +37,7 @@ def promote(project: Project, composer: Composer) -> tuple[float, float]:
         return parsed
 
     composer.after_write = lambda write: "o/dags/sql/" in write and live.append(time.perf_counter())
-    gates.checked, Shipment._verify = timed_check, lambda *_: []
+    gates.checked, Shipment._verify = timed_check, lambda *_: Verified([], [])
     started = time.perf_counter()
     plan = release.promote(load_project(project.root), release.Request("staging", lambda _: None))
     gates.checked = checked

@@ -2,12 +2,22 @@
 # deploying service account: one as it is, and one with _ENVIRONMENT=production that requires
 # approval. Each ${NAME} in rehearse.toml needs an entry in availableSecrets and secretEnv.
 steps:
+  # Python, and Docker's command for building pod images.
+  - id: tools
+    name: gcr.io/cloud-builders/docker
+    script: |
+      #!/usr/bin/env bash
+      docker build --tag tools - <<'END'
+      FROM python:3.11-bookworm
+      COPY --from=docker:cli /usr/local/bin/docker /usr/local/bin/
+      COPY --from=docker:cli /usr/local/libexec/docker /usr/local/libexec/docker
+      END
   - id: promote
-    name: python:3.11-bookworm
+    name: tools
     env: [CI=true, "ENVIRONMENT=${_ENVIRONMENT}"]
     script: |
       #!/usr/bin/env bash
-      scripts/rehearse promote "$ENVIRONMENT" --no-docker
+      scripts/rehearse promote "$ENVIRONMENT" --no-docker --forward-only
 substitutions:
   _ENVIRONMENT: staging
 timeout: 10800s

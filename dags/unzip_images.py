@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from operators.compat import DAG, Param
+from operators.image_names import RENAME_RULES
 from operators.unzip import (
     FindArchivesOperator,
     ListUnzippedOperator,
@@ -14,11 +15,6 @@ from operators.unzip import (
 )
 
 MAX_UNZIP_TASKS = 7
-
-RENAME_RULES = [
-    (r"^Copy of |^\s+|\s+$", ""),
-    (r"\s+", "_"),
-]
 
 SOURCE = "{{ params.source or var.value.unzip_source }}"
 DESTINATION = "{{ params.destination or var.value.unzip_destination }}"

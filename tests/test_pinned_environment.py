@@ -108,6 +108,12 @@ def test_a_pin_that_this_machine_cannot_have_is_left_out_and_named(project, inde
     assert "no build for this platform" in found["native"][1]
 
 
+def test_a_pin_that_no_index_has_is_left_out_and_named(project, index):
+    with (project.root / "requirements-composer.txt").open("a") as pins:
+        pins.write("\nmistyped==1.0")
+    assert "no index has" in str(project.rehearse("parity", "--json").json["packages"])
+
+
 def test_an_extra_that_cannot_be_built_is_an_error(project, index):
     index.source_that_needs_headers("driver", "1.0")
     project.write("requirements.txt", "driver")

@@ -51,7 +51,7 @@ jobs:
       - name: Promote
         run: |
           echo 'gha-creds-*.json' >>.git/info/exclude
-          scripts/rehearse promote staging
+          scripts/rehearse promote staging --forward-only
 
   production:
     needs: staging
@@ -82,4 +82,4 @@ jobs:
       - name: Promote
         run: |
           echo 'gha-creds-*.json' >>.git/info/exclude
-          scripts/rehearse promote production
+          scripts/rehearse promote production --forward-only

@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import posixpath
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from fnmatch import fnmatchcase
 
 from unzipper.errors import StoreError, UnzipperError
 from unzipper.extract import extract
@@ -50,6 +52,7 @@ def _parser() -> ArgumentParser:
         sub.add_argument("destination", help="a gs:// address or a local folder")
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
     add = parsers["extract"].add_argument
+    add("--only", metavar="GLOB", help="just the archives with such a file name; there may be none")
     add("--name-encoding", metavar="E", help="the code page of names that do not state theirs")
     add("--password-env", metavar="VAR", help="the environment variable that holds the password")
     add("--max-members", metavar="N", type=int, default=MAX_MEMBERS, help="default: %(default)s")
@@ -71,6 +74,10 @@ async def _extract(arguments: Namespace, stores: Stores, destination: Store) -> 
     password = password_from(arguments.password_env)
     options = Options(password, arguments.name_encoding, arguments.max_members, arguments.max_gib)
     archives = await find_archives(arguments.source, destination, stores)
+    if arguments.only:
+        archives = [
+            a for a in archives if fnmatchcase(posixpath.basename(a.entry.name), arguments.only)
+        ]
     results = await extract([Share(archive) for archive in archives], destination, options)
     problems = Problems.of(result.heading for result in results)
     counts = {

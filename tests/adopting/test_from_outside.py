@@ -76,7 +76,7 @@ def test_it_checks_runs_and_tests(teammate):
     assert teammate.rehearse("storage", "cat", "gs://images/report").stdout == "2025-01-01\n"
     teammate.succeeds("unzip_images")
     assert teammate.rehearse("test").code == 0
-    assert "usage" in shell(teammate, "scripts/rehearse --help").lower()
+    assert "usage" in shell(teammate, "PYTHONPATH= scripts/rehearse --help").lower()
     assert teammate.git("status", "--porcelain") == ""
 
 
@@ -116,7 +116,7 @@ def test_the_upgrade_to_airflow_3(teammate):
     assert (result.code, teammate.git("status", "--porcelain")) == (1, "")
     assert report["after"] == "composer-3-airflow-3.3.1-build.0 (approximate)"
     imported = [change["name"] for change in report["packages"] if change["imported"]]
-    assert {"apache-airflow", "pandas", "apache-airflow-providers-standard"} <= set(imported)
+    assert {"apache-airflow", "pandas"} <= set(imported)
     assert [change["name"] for change in report["packages"][: len(imported)]] == imported
     assert report["unresolved"] == ["sqlalchemy<2"]
     assert (

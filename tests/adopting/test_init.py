@@ -9,7 +9,7 @@ from rehearse.adoption.lists import bundled
 from rehearse.errors import UsageError
 from rehearse.project import load_project
 from tests.support.composer import Composer
-from tests.support.projects import REPOSITORY
+from tests.support.projects import REPOSITORY, command
 
 DAG = "from airflow import DAG\ndag = DAG('a', schedule=None)\n"
 
@@ -52,6 +52,28 @@ def test_it_overwrites_nothing_and_is_safe_to_repeat(repository):
     assert (".whl" in untracked, ".env" in untracked) == (True, False)
     again = repository.rehearse("init", "--json").json
     assert (again["written"], again["kept"]) == ([], [])
+
+
+def test_no_secret_gets_into_git(repository):
+    repository.write(".env", "AIRFLOW_UID=1")
+    repository.commit()
+    repository.write(
+        "composer/dev/config.json", '{"composer_image_version": "composer-2.16.0-airflow-2.10.5"}'
+    )
+    repository.write("composer/dev/requirements.txt", "--extra-index-url https://u:hunter2@h\nsix")
+    repository.write(
+        "composer/dev/variables.env", "A=hunter2\nAIRFLOW__CELERY__RESULT_BACKEND=db://u:hunter2@h"
+    )
+    before = contents(repository)
+    assert ("git rm --cached .env" in repository.rehearse("init").stderr, contents(repository)) == (
+        True,
+        before,
+    )
+    repository.git("rm", "--cached", ".env")
+    assert "but the pins are of composer-2.15.3" in repository.rehearse("init").stdout
+    holding = {name for name, text in contents(repository).items() if b"hunter2" in text}
+    assert holding == {".env", "composer/dev/requirements.txt", "composer/dev/variables.env"}
+    assert command("rehearse", "init", cwd=repository.root / "airflow").code == 2
 
 
 def test_a_refused_list_writes_nothing(repository):

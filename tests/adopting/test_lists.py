@@ -62,9 +62,14 @@ def test_every_form_gives_the_same_pins(text, image):
         ("\n".join(PINS), "composer-2.16.0-airflow-2.11.0", "does not pin apache-airflow==2.11.0"),
         ("\n".join(PINS), "composer-2.4.6-airflow-2.5.3", "the oldest image that Rehearse runs"),
         (DEFAULT.text.replace("Python 3.11", "Python 3.8"), None, "is for Python 3.8"),
+        (
+            "\n".join([IMAGE, *(p for p in PINS if "cloud-d" not in p and "cloud-b" not in p)]),
+            None,
+            "partial",
+        ),
         ("<html>", None, "holds no packages"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_list_that_will_not_do_is_refused_with_the_reason(text, image, reason):
     with pytest.raises(UsageError, match=reason):

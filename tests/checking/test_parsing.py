@@ -40,6 +40,7 @@ def test_each_file_that_does_not_import_is_named_with_its_line_and_true_cause(pr
         "exits": "sys.exit(3)  # <- file-exits",
         "hangs": "\ntime.sleep(600)  # <- file-hangs",
         "literal": "open('/home/airflow/gcs/dags/sub/neighbour.py')  # <- unchecked-file",
+        "data": "open('/home/airflow/gcs/data/there.json')  # <- unchecked-file",
         "first_user": "import faulty",
         "second_user": "import faulty",
         "ignored/broken": "1 / 0",
@@ -131,7 +132,9 @@ def test_calls_at_parse_time_are_caught_as_they_happen_and_no_file_sees_another(
 def test_a_plugin_that_exits_is_the_one_error(project):
     project.write("plugins/quits.py", "\nraise SystemExit  # <- file-exits")
     project.dag("pass")
-    assert project.check().findings == project.marked()
+    assert (
+        project.check("dags/example.py").findings == project.check(".").findings == project.marked()
+    )
 
 
 @pytest.mark.slow

@@ -38,6 +38,8 @@ with DAG("aims", **FIXED):
     Trigger(task_id="f", trigger_dag_id="{{ params.which }}")
     Trigger(task_id="g", trigger_dag_id="finance_close")
     Trigger(task_id="h", trigger_dag_id="gone")  # rehearse: ignore[unknown-dag]
+    Trigger(task_id="k",
+            trigger_dag_id="gone")  # rehearse: ignore[unknown-dag]
     # rehearse: ignore[slow-file, unknown-dag]
     Trigger(task_id="i", trigger_dag_id="gone")
     Trigger.partial(task_id="j", trigger_dag_id="gone").expand(conf=[{}])  # <- unknown-dag
@@ -51,6 +53,7 @@ with DAG("templates", **FIXED, doc_md="absent.md", user_defined_filters={"mine":
     BashOperator(task_id="d", bash_command="{{ ds | mine | ds_nodash }} run.sh ")
     BashOperator(task_id="e", bash_command="good.sh")
     BashOperator(task_id="f", bash_command="{% include 'bad.sh' %}")
+    BashOperator(task_id="j", bash_command="{% if params.x %}{% include 'optional.sh' %}{% endif %}")
     BashOperator(task_id="g", bash_command="true", pool="warehouse")
     BashOperator(task_id="h", bash_command="true", pool="warehose")  # <- undeclared-pool
     BashOperator(task_id="i", bash_command="true", pool="warehouse", pool_slots=3)  # <- undeclared-pool
@@ -153,6 +156,43 @@ def test_composers_own_rules_by_generation(project):
         ("plugin-not-synced", "plugins/waits.py", 2),
     }
     assert "must be at most 24 in Composer 3" in result.finding("invalid-override")
+
+
+PODS = """
+from kubernetes.client import models as k8s
+from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
+from airflow.providers.cncf.kubernetes.secret import Secret
+from operators.pod_profiles import HIGH_MEMORY, SMALL, sized_for
+size = lambda **asked: k8s.V1ResourceRequirements(requests=asked)
+two = k8s.V1Pod(spec=k8s.V1PodSpec(containers=[k8s.V1Container(name="base"), k8s.V1Container(name="proxy")]))
+def pod(name, **options): return {"task_id": name, "image": "i", **SMALL.for_pod(), **options}
+KubernetesPodOperator(**pod("fine", secrets=[Secret("env", "A", "declared", "k")], **HIGH_MEMORY.for_pod()))
+KubernetesPodOperator(**pod("sized", **sized_for("{{ params.n }}")))
+KubernetesPodOperator(**pod("bare", container_resources=None))  # <- pod-resources
+KubernetesPodOperator(**pod("elsewhere", namespace="default"))  # <- pod-ignored
+KubernetesPodOperator(**pod("near", affinity={"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}}))  # <- pod-ignored
+KubernetesPodOperator(**pod("secret", secrets=[Secret("volume", "/s", "absent")]))  # <- undeclared-secret
+KubernetesPodOperator(**pod("map", configmaps=["absent"]))  # <- undeclared-secret
+KubernetesPodOperator(**pod("cut", container_resources=size(memory="16G")))  # 3: pod-memory-cut
+KubernetesPodOperator(**pod("number", container_resources=size(cpu=1)))  # 3: pod-refused
+KubernetesPodOperator(**pod("sidecar", full_pod_spec=two))  # 3: pod-refused
+BashOperator(task_id="own", bash_command="true", queue="kubernetes", executor_config=SMALL.for_executor())  # 2: pod-ignored
+"""
+
+
+@pytest.mark.parametrize("generation", [2, 3])
+def test_pods(project, generation):
+    project.copy_from_repository("plugins")
+    project.write("rehearse.toml", "[pods.secrets.declared]\nk = 'v'")
+    project.dag(PODS.replace(f"# {generation}:", "# <-"))
+    if generation == 3:
+        project.on_composer_3()
+    result = project.check()
+    assert result.findings == project.marked()
+    assert (
+        generation == 2
+        or "asks for 16 GB, and Composer 3 would silently give it 4 GB" in result.stdout
+    )
 
 
 def test_an_override_that_stops_airflow_is_a_finding(project):

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import requests
 
+from rehearse.project import load_project
+from rehearse.runtime.docker.pod_images import build
 from tests.support.archives import archive
 from tests.support.browser import readme_in_ui
 from tests.support.cluster import Airflow, checkout, shell
@@ -106,6 +108,20 @@ def test_nothing_is_exposed_and_nothing_belongs_to_root(project):
     assert [binding["HostIp"] for binding in bound] == ["127.0.0.1"] * 2
     of_airflow = [c for c in containers if c["Config"]["Image"].endswith("-airflow")]
     assert {mount["Type"] for c in of_airflow for mount in c["Mounts"]} == {"volume"}
+
+
+def test_pods_run_and_only_their_service_has_the_socket(project, airflow):
+    image = load_project(project.root).config.pods.images["unzipper"]
+    build(project.root, image, image.local_tag)
+    run = airflow.run("unzip_images_in_pods", destination="gs://images/pods")
+    assert "gs://images/pods/birds/robin-2.jpg" in airflow.log(run, "list")
+    mounts = {
+        c["Config"]["Labels"]["com.docker.compose.service"]: str(c["Mounts"])
+        for c in inspect(project)
+    }
+    assert [service for service, mounted in mounts.items() if "docker.sock" in mounted] == ["pods"]
+    project.dag("BashOperator(task_id='t', bash_command='true', queue='kubernetes')", "own_pod")
+    airflow.run("own_pod")
 
 
 def test_the_doctor_finds_a_queue_with_no_worker(project, airflow):

@@ -73,9 +73,8 @@ def test_the_doctor_says_why_a_dag_is_not_running(project):
     assert diagnosis("unzip_images").keys().isdisjoint(topics)
     assert project.rehearse("doctor", "asleep").code == 1
 
-    next(
-        p for p in processes(project) if "scheduler" in p.cmdline() and "-I" not in p.cmdline()
-    ).kill()
+    watchdog = next(p for p in processes(project) if {"scheduler", "-I"} <= set(p.cmdline()))
+    watchdog.children()[0].kill()
     assert "rehearse logs scheduler" in wait_until(lambda: diagnosis().get("scheduler"))
 
 

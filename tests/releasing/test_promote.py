@@ -1,12 +1,17 @@
 """Promotions to a stand-in for Composer with real Airflows behind it. The tests are one story."""
 
+import json
+import platform
 import shutil
 import signal
+import subprocess
 from dataclasses import replace
 
 import pytest
+import requests
 
-from tests.support.composer import MONITORING, Composer
+from tests.support.cluster import free_port
+from tests.support.composer import BREAKS_THE_WEB_SERVER, MONITORING, Composer
 from tests.support.projects import AIRFLOW_3, REPOSITORY, Project
 
 pytestmark = pytest.mark.slow
@@ -37,6 +42,23 @@ def staging(composer):
     staging.software["pypiPackages"]["terraformed"] = "==1"
     staging.put("dags/theirs.py", FOREIGN)
     return staging
+
+
+@pytest.fixture(scope="module")
+def production(composer):
+    return composer.start("production")
+
+
+@pytest.fixture
+def registry(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": address}}
+    (tmp_path / "registry.yml").write_text(json.dumps(settings))
+    with subprocess.Popen(
+        ["docker-registry", "serve", tmp_path / "registry.yml"], stderr=subprocess.DEVNULL
+    ) as server:
+        yield address
+        server.terminate()
 
 
 @pytest.fixture(scope="module")
@@ -226,6 +248,30 @@ def test_two_promotions_do_not_interleave_and_an_unfinished_one_can_be_taken_bac
 
 
 @on_airflow_2_only
+def test_a_release_that_takes_the_web_server_down_is_undone(project, staging):
+    before = staging.files()
+    project.write(BREAKS_THE_WEB_SERVER, "")
+    toml = project.root / "rehearse.toml"
+    toml.write_text(toml.read_text().replace("timeout = 120", "timeout = 25"))
+    result = promote(project)
+    assert (result.code, "with 500" in result.stderr, staging.files()) == (1, True, before), (
+        result.text
+    )
+    assert "staging is back on release" in result.stderr
+
+
+def test_a_secret_that_pods_need_must_be_there_and_is_never_shipped(project, composer):
+    with (project.root / "rehearse.toml").open("a") as toml:
+        toml.write("[pods.secrets.db]\npassword = 'local-only'\n[pods.secrets.absent]")
+    composer.secrets.add("db")
+    plan = promote(project, "--plan", "--json")
+    assert [reason.split("\n")[0] for reason in plan.json["refusals"]] == [
+        "staging has no Secret absent."
+    ]
+    assert plan.json["changes"] == []
+
+
+@on_airflow_2_only
 def test_what_is_not_ours_is_left_alone(project, staging, composer, tmp_path, pins):
     other = Project(tmp_path / "other", pins)
     other.env = composer.env
@@ -256,8 +302,7 @@ def test_what_is_not_ours_is_left_alone(project, staging, composer, tmp_path, pi
 
 
 @on_airflow_2_only
-def test_production_takes_only_what_passed_staging(project, composer):
-    production = composer.start("production")
+def test_production_takes_only_what_passed_staging(project, composer, production):
     passed = project.git("rev-parse", "HEAD")
     project.write("dags/lib/names.py", "TASK = 'untested'")
     project.commit()
@@ -279,3 +324,29 @@ def test_production_takes_only_what_passed_staging(project, composer):
     result = project.rehearse("promote", "production")
     assert (result.code, tasks(production)) == (0, ["first"]), result.text
     assert production.api.find("variables", "api")["value"] == "its own"
+
+
+@on_airflow_2_only
+@pytest.mark.docker
+def test_a_pod_image_is_pushed_once_and_pinned_by_its_digest(
+    project, staging, production, registry
+):
+    def pinned(environment):
+        return environment.api.find("variables", "tool_image")["value"]
+
+    project.write("tool/Dockerfile", "FROM debian:bookworm-slim\nRUN date +%N > /built")
+    with (project.root / "rehearse.toml").open("a") as toml:
+        toml.write(
+            f"\n[pods.images.tool]\ndockerfile = 'tool/Dockerfile'\ncontext = 'tool'\n"
+            f"repository = '{registry}/acme/tool'\nplatform = 'linux/{platform.machine()}'"
+        )
+    assert "Building" not in promote(project, "--plan").stderr
+    assert "Building and pushing the image tool" in (result := promote(project)).stderr, result.text
+    repository, digest = pinned(staging).split("@")
+    kind = {"Accept": "application/vnd.docker.distribution.manifest.v2+json"}
+    assert repository == f"{registry}/acme/tool"
+    assert requests.get(f"http://{registry}/v2/acme/tool/manifests/{digest}", headers=kind).ok
+    result = project.rehearse("promote", "production")
+    assert ("Building" in result.stderr, pinned(production)) == (False, pinned(staging)), (
+        result.text
+    )

@@ -1,6 +1,10 @@
 """What is refused before Google is asked anything, the plan's rules, and the pipelines."""
 
+import hashlib
 import json
+import runpy
+import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -8,6 +12,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from rehearse.errors import RehearseError
+from rehearse.release import probe
 from rehearse.release.packages import as_items
 from rehearse.release.plan import compare
 from rehearse.release.records import State, mark
@@ -102,3 +107,24 @@ def test_the_pipelines_fit_their_schemas(schema, files):
         "check-jsonschema", "--builtin-schema", f"vendor.{schema}", *REPOSITORY.glob(files)
     )
     assert result.code == 0, result.text
+
+
+def test_the_probe_waits_for_every_file_and_names_those_that_stay_imported(tmp_path, monkeypatch):
+    def description():
+        (tmp_path / probe.NAME).write_text(
+            probe.source({"plugins/p.py": md5, "dags/gone.py": None}, "token")
+        )
+        return runpy.run_path(str(tmp_path / probe.NAME))["dag"]
+
+    for folder in ("dags", "plugins"):
+        (tmp_path / folder).mkdir()
+    (plugin := tmp_path / "plugins/p.py").write_text("old")
+    md5 = hashlib.md5(b"new").hexdigest()
+    monkeypatch.setitem(
+        sys.modules, "airflow", SimpleNamespace(DAG=lambda _, description, **__: description)
+    )
+    assert description().startswith("Waiting")
+    plugin.write_text("new")
+    assert description() == "token"
+    monkeypatch.setitem(sys.modules, "p", SimpleNamespace(__file__=str(plugin)))
+    assert description() == "token\nplugins/p.py"

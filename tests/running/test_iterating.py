@@ -93,6 +93,10 @@ def test_one_task_runs_again_with_the_earlier_xcoms(project):
     }
     assert project.succeeds("example", "--task", "total").states == {"total": "success"}
     assert (project.saved("total"), project.saved("extracts")) == ([84, "2024-03-01", 7], 1)
+    assert (
+        "double expands over the result of extract"
+        in project.run("example", "--skip", "extract").stdout
+    )
     assert "Did you mean total?" in project.run("example", "--task", "totl").stderr
 
 
@@ -113,7 +117,8 @@ def test_skipped_tasks_show_as_not_run_and_the_rest_goes_on(project):
 
 
 def test_the_fixtures_keep_tests_from_each_other_and_from_the_developers_data(project):
-    project.write("rehearse.toml", "[variables]\nv = 'declared'")
+    project.write("rehearse.toml", "[variables]\nv = 'declared'\n[env]\nT = '${T}'")
+    project.env["T"] = '{"a": "hunter2hunter2"}'
     project.write("sample-data/inbox/sample", "sample")
     project.write("data/seed", "seed")
     project.rehearse("storage", "cp", "data/seed", "gs://inbox/developers")
@@ -156,7 +161,11 @@ def test_the_fixtures_keep_tests_from_each_other_and_from_the_developers_data(pr
             assert run.task("look").value == ["declared", ["sample"], ["seed"], 0]
         """,
     )
-    result = project.rehearse("test")
-    assert (result.code, "2 passed" in result.stdout) == (0, True), result.text
+    project.write(
+        "tests/test_leak.py", "import os\ndef test_it(): assert os.environ['T'][7:-2] == ''"
+    )
+    result = project.rehearse("test", "--junitxml=report.xml")
+    assert (result.code, "1 failed, 2 passed" in result.stdout) == (1, True), result.text
+    assert "hunter2hunter2" not in result.text + (project.root / "report.xml").read_text()
     assert project.objects("gs://inbox") == ["gs://inbox/developers", "gs://inbox/sample"]
     assert not (project.data / "left").exists()

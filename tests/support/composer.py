@@ -10,10 +10,14 @@ import re
 import threading
 import time
 import warnings
+from base64 import b64encode
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 
 from aiohttp import web
 
+from rehearse.cloud.gateway.authority import Authority
+from rehearse.cloud.gateway.streams import splice
+from rehearse.cloud.gateway.switchboard import listen, port_of
 from rehearse.cloud.metadata.server import MetadataServer
 from rehearse.cloud.metadata.tokens import WorthlessTokens
 from rehearse.cloud.serving import in_background, serve
@@ -29,6 +33,8 @@ from tests.support.storage import google_client
 
 DEPLOYER = "deployer@acme.iam.gserviceaccount.com"
 MONITORING = "from airflow import DAG\ndag = DAG('airflow_monitoring', schedule=None)\n"
+
+BREAKS_THE_WEB_SERVER = "plugins/poison.txt"
 
 _TABLES = ("pypiPackages", "airflowConfigOverrides", "envVariables")
 _DAG_DELAY, _HELPER_DELAY = 0.2, 2
@@ -130,6 +136,7 @@ class Composer:
     def __init__(self, folder, pins, latency=0):
         self._folder, self._pins, self._latency = folder, pins, latency
         self.environments, self._operations = {}, []
+        self._authority, self.secrets = Authority(), set()
         self.writes = []
         """Every request that changed something."""
         self.after_write = lambda _: None
@@ -163,7 +170,17 @@ class Composer:
             handlers = (self._answer, StorageApi(store), metadata)
             ports = [await stack.enter_async_context(serve(handler)) for handler in handlers]
             self._address, self._back_door, _ = (f"http://127.0.0.1:{port}" for port in ports)
+
+            async def to_front(client):
+                await splice(client, await asyncio.open_connection("127.0.0.1", ports[0]))
+
+            tls = await listen(
+                to_front, "127.0.0.1", tls=self._authority.server_context("127.0.0.1")
+            )
+            stack.callback(tls.close)
+            self._kubernetes = f"127.0.0.1:{port_of(tls)}"
             self.env = {
+                "CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER": self._address,
                 "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPOSER": f"{self._address}/",
                 "STORAGE_EMULATOR_HOST": self._address,
                 "CLOUDSDK_CONFIG": str(self._folder),
@@ -185,9 +202,9 @@ class Composer:
         else:
             await asyncio.sleep(self._latency)
             subject = f"{request.path} {request.query.get('updateMask', '')}"
-            response = await (self._api if request.path.startswith("/v1/") else self._relay)(
-                request
-            )
+            response = await (
+                self._api if request.path.startswith(("/v1/", "/api/")) else self._relay
+            )(request)
         if request.method != "GET" and response.status < 300:
             self.writes.append(f"{request.method} {subject}".strip())
             self.after_write(self.writes[-1])
@@ -196,6 +213,8 @@ class Composer:
     async def _relay(self, request):
         name = request.rel_url.parts[1]
         api = self.environments[name].api
+        if (self.environments[name].airflow.root / BREAKS_THE_WEB_SERVER).exists():
+            return web.Response(status=500)
         address = f"{api.address}{request.raw_path.removeprefix(f'/{name}')}"
         headers = {k: v for k, v in request.headers.items() if k in ("Accept", "Content-Type")}
         body = await request.read()
@@ -211,6 +230,11 @@ class Composer:
         *_, collection, name = request.path.split("/")
         if collection == "operations":
             return web.json_response(self._operations[int(name)])
+        if collection == "clusters":
+            authority = {"clusterCaCertificate": b64encode(self._authority.certificate).decode()}
+            return web.json_response({"endpoint": self._kubernetes, "masterAuth": authority})
+        if collection in {"secrets", "userWorkloadsSecrets"}:
+            return web.json_response({}) if name in self.secrets else _error(404, "NOT_FOUND", name)
         name, _, verb = name.partition(":")
         if not (environment := self.environments.get(name)):
             return _error(404, "NOT_FOUND", "No such environment found.")
@@ -220,6 +244,7 @@ class Composer:
             return self._patch(environment, request, await request.json())
         config = {
             "dagGcsPrefix": f"gs://{environment.bucket.name}/dags",
+            "gkeCluster": "projects/acme/locations/here/clusters/composer",
             "airflowUri": f"{self._address}/{name}",
             "softwareConfig": {"imageVersion": environment.image.name, **environment.software},
         }

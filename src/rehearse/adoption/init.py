@@ -14,7 +14,8 @@ from rehearse.adoption.writer import Writer
 from rehearse.errors import UsageError, listed
 from rehearse.project import Project, load_project
 from rehearse.project.config import FILE_NAME
-from rehearse.project.git import ignore_here, ignored
+from rehearse.project.git import ignore_here, ignored, is_tracked
+from rehearse.project.model import find_root
 from rehearse.project.text import read_dotenv
 from rehearse.runtime.docker import compose
 
@@ -49,6 +50,8 @@ class Adoption:
 
 def init(root: Path, request: InitRequest) -> Adoption:
     """All is read and checked before anything is written. A repeat adds only what is missing."""
+    if (existing := find_root()) not in (None, root) and not (root / ".git").exists():
+        raise UsageError(f"This folder is within the project {existing}.\nRun the command there.")
     writer = Writer(root)
     if (root / FILE_NAME).exists():
         notes = list(_unused(load_project(root), request))
@@ -129,6 +132,11 @@ def _first_time(writer: Writer, request: InitRequest) -> list[str]:
         else []
     )
     heading = "# The packages that you add to Composer's, as in its PyPI packages page."
+    if dotenv and is_tracked(root / ".env"):
+        raise UsageError(
+            "The variables' values would go into .env, which git tracks.\n"
+            "Run `git rm --cached .env` first."
+        )
     writer.add(pins, origin.pins.text)
     writer.add(extras, "\n".join([heading, *origin.extras, *own, ""]))
     writer.add(overrides, origin.overrides_text())
@@ -150,15 +158,16 @@ def _folders(layout: Layout) -> dict[str, object]:
     if layout.plugins:
         folders["plugins"] = str(layout.plugins)
     if layout.dags == Path():
-        ours = ["/docker/", "/scripts/", "/cloudbuild/", "/tests/", "/plugins/", "/sample-data/"]
-        folders["exclude"] = [".*/", "venv/", *ours, f"/{FILE_NAME}", "/docker-compose*"]
+        ours = [*template.AS_THEY_ARE, template.VENDORED, "docker/Dockerfile*", "docker-compose*"]
+        apart = [*ours, FILE_NAME, "tests/", "plugins/", "sample-data/"]
+        folders["exclude"] = [".*/", "venv/", *(f"/{name}" for name in apart)]
     return folders
 
 
 def _advice(layout: Layout, extras: str, origin: Origin) -> Iterator[str]:
+    yield f"The DAG folder is {layout.dags}/. [folders] in {FILE_NAME} says so."
     if layout.elsewhere:
-        others = ", ".join(map(str, layout.elsewhere))
-        yield f"The DAGs are taken from {layout.dags}. There are more in {others}; see [folders]."
+        yield f"There are more DAGs in {', '.join(map(str, layout.elsewhere))}."
     if extras != "requirements.txt":
         yield f"requirements.txt may not be Composer's, so list its extra packages in {extras}."
     if None in (*origin.env.values(), *origin.variables.values()):
@@ -173,6 +182,7 @@ def _keep_private(writer: Writer, values: dict[str, str]) -> Iterator[str]:
         yield "Add .env to .gitignore. For now it is ignored in this clone only."
     if fresh := {name: v for name, v in values.items() if name not in read_dotenv(root / ".env")}:
         (root / ".env").touch(0o600)
+        (root / ".env").chmod(0o600)
         with (root / ".env").open("a", encoding="utf-8") as file:
             file.write("\n" + dotenv_lines(fresh))
         yield "The values are in .env, which teammates need a copy of. A rehearsal will use them."

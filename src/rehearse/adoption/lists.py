@@ -23,11 +23,10 @@ _PIN = re.compile(
 )
 _WITHIN_A_LIST = re.compile(r"|```\w*|-e .*|\S+ @ .*|Package\s+Version.*|[- ]+")
 _WORTH_KEEPING = re.compile(r"#.*(Python 3|Known gap|Approximate|resolved as of)")
-_IN_EVERY_IMAGE = (
-    *("aiohttp", "apache-airflow", "apache-airflow-providers-google", "celery", "cryptography"),
-    *("dill", "flask", "google-cloud-storage", "grpcio", "jinja2", "kubernetes", "markupsafe"),
-    *("numpy", "pandas", "pendulum", "requests", "sqlalchemy", "urllib3", "werkzeug", "zipp"),
-)
+_ESSENTIAL = ("aiohttp", "apache-airflow", "apache-airflow-providers-google", "werkzeug", "zipp")
+_MAY_BE_DROPPED = 12
+"""Of the packages that all known images have, how many a new image may lack."""
+
 _ONLY_ON_AN_OLDER_PYTHON = ("backports-zoneinfo",)
 
 
@@ -67,10 +66,14 @@ def pins_in(text: str, source: str, image_name: str | None) -> Pins:
             f"{source} is for {f'Python {stated[1]}' if stated else 'an older Python'}, and "
             f"Rehearse runs Python {PYTHON} only.\nUpgrade the environment, and use its new list."
         )
-    if lacking := [name for name in _IN_EVERY_IMAGE if name not in names]:
+    usual = set.intersection(*(set(pins.packages.pins) for pins in bundled()))
+    lacking = [name for name in _ESSENTIAL if name not in names]
+    if len(usual - names) > _MAY_BE_DROPPED:
+        lacking = sorted(usual - names)
+    if lacking:
         raise UsageError(
             f"{source} is a partial list: it has {len(names)} packages and lacks "
-            f"{', '.join(lacking[:4])}, which every image has.\nCopy all of it, down to the last line."
+            f"{', '.join(lacking[:4])}, which every image has.\nCopy all of it, to the last line."
         )
     lines = [f"# {image.name}", *block.comments, *(f"{n}=={v}" for n, v in block.pins.items())]
     parse_package_list(text := "\n".join(lines) + "\n", source)

@@ -29,7 +29,10 @@ def from_local_dev(root: Path, folder: Path, pins: Pins | None) -> Origin:
             ". With Google's list for your image, run `rehearse upgrade --packages FILE --apply`."
         )
     if (requirements := folder / "requirements.txt").exists():
-        origin.extras = read_text(requirements).splitlines()
+        lines = read_text(requirements).splitlines()
+        origin.extras = [line for line in lines if not re.search(r"^\s*-|://", line)]
+        if origin.extras != lines:
+            origin.notes.append("pip's options and addresses are left out of the requirements.")
     origin.values_are_public = is_tracked(folder / "variables.env")
     for name, value in read_dotenv(folder / "variables.env").items():
         if option := re.fullmatch(r"AIRFLOW__(\w+?)__(\w+)", name):

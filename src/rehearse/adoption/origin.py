@@ -8,6 +8,9 @@ from rehearse.adoption.lists import Pins
 from rehearse.project.overrides import Options
 
 _SENSITIVE = re.compile(r"password|secret|token|key$|dsn|credential|kwargs|_conn$|_url$")
+_HOLDS_ONE = re.compile(
+    r"://[^/\s]*@|(password|secret|token|key|auth)\W*[:=]|hooks?\.", re.IGNORECASE
+)
 
 
 @dataclass
@@ -34,7 +37,9 @@ class Origin:
         lines, last = ["# Airflow's settings, for rehearsals and for Composer alike."], None
         for (section, option), value in sorted(self.overrides.items()):
             lines += [] if section == last else ["", f"[{(last := section)}]"]
-            is_held_back = _SENSITIVE.search(option) and not self.values_are_public
+            is_held_back = (
+                _SENSITIVE.search(option) or _HOLDS_ONE.search(value)
+            ) and not self.values_are_public
             text = value.replace("\n", "\n    ")
             lines.append(f"# {option} = (not copied)" if is_held_back else f"{option} = {text}")
         return "\n".join(lines) + "\n"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .order import AbandonedError, RejectedError
+from .pods import redirect
 from .reporter import Reporter
 from .versions import AIRFLOW
 
@@ -37,6 +38,8 @@ def load_dags(dag_id: str, reporter: Reporter) -> dict[str, Any]:
         _abandon(suspects or errors, reporter)
     if duplicates := {file: r for file, r in suspects.items() if f"Ignoring DAG {dag_id} " in r}:
         _abandon(duplicates, reporter)
+    for task in (task for dag in bag.dags.values() for task in dag.tasks):
+        redirect(task)
     AIRFLOW.register(bag)
     return dict(bag.dags)
 

@@ -1,36 +1,35 @@
-"""The pytest fixtures that `rehearse test` gives a project's tests.
-
-PYTEST_DONT_REWRITE
-"""
+"""The pytest fixtures that `rehearse test` gives a project's tests."""
 
 import fcntl
 import os
 import secrets
 import sqlite3
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import pytest
 from airflow import settings
 
+from .masking import Masker
+from .order import saved_values
 from .runs_in_tests import Run, Runner
 from .versions import AIRFLOW
 
 _HOME = Path(os.environ["AIRFLOW_HOME"])
-SEEDED = _HOME / "seeded.db"
 
 
-def copy_database(source: Path | str, target: Path | str) -> None:
+def _copy_database(source: Path | str, target: Path | str) -> None:
     AIRFLOW.release_connections()
     with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
         old.backup(new)
 
 
 @pytest.fixture(scope="session")
-def dags() -> dict[str, Any]:
+def dags() -> Mapping[str, Any]:
     """Every DAG of the project by its id. If a file does not import, the test fails."""
     folder = Path(os.environ["DAGS_FOLDER"])
     bag = AIRFLOW.empty_bag(folder)
@@ -38,17 +37,34 @@ def dags() -> dict[str, Any]:
         bag.process_file(file)
     if reports := [f"{file} does not import:\n{r}" for file, r in bag.import_errors.items()]:
         pytest.fail("\n".join(reports), pytrace=False)
-    return dict(bag.dags)
+    return MappingProxyType(bag.dags)
+
+
+@pytest.fixture(autouse=True)
+def _own_database() -> Iterator[None]:
+    """What a test writes to Airflow's database is gone after it. A wider fixture's writes stay."""
+    with (_HOME / "fixtures.lock").open("w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)  # the workers of pytest-xdist take turns
+        _copy_database(settings.engine.url.database, before := _HOME / "before.db")
+        yield
+        _copy_database(before, settings.engine.url.database)
 
 
 @pytest.fixture
 def clean_slate() -> Iterator[None]:
-    """Airflow's database, the buckets and the data folder, as the project declares them."""
-    with (_HOME / "fixtures.lock").open("w") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX)  # the workers of pytest-xdist take turns
-        _start_afresh()
-        yield
-        _start_afresh()
+    """The buckets and the data folder, as the project declares them."""
+    _start_afresh()
+    yield
+    _start_afresh()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport() -> Generator[None, Any, None]:
+    """The terminal is masked anyway, but a report in a file, such as JUnit's, would not be."""
+    report, mask = (yield).get_result(), Masker(saved_values()["secrets"])
+    if report.failed and mask(report.longreprtext) != report.longreprtext:
+        report.longrepr = mask(report.longreprtext)
+    report.sections = [(title, mask(text)) for title, text in report.sections]
 
 
 @pytest.fixture
@@ -78,6 +94,5 @@ def _runner() -> Iterator[Runner]:
 
 
 def _start_afresh() -> None:
-    copy_database(SEEDED, settings.engine.url.database)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     direct.open(f"http://{os.environ['REHEARSE_RESET']}", data=b"").close()

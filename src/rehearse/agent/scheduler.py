@@ -98,6 +98,8 @@ class Scheduler:
         if not self._is_narrowed(run):
             return str(run.state)
         states = {ti.state for ti in instances}
+        if states == {"skipped"} and not any(self._job(ti).log.exists() for ti in instances):
+            self._abandon(f"{self._order.task} was not run: the earlier run's branches skip it.")
         if states <= _WELL:
             return "success"
         return "running" if states - _WELL - _FAILED and run.state in _UNDER_WAY else "failed"
@@ -130,6 +132,11 @@ class Scheduler:
                 ready.append(ti)
         ready = [ti for ti in ready if self._is_wanted(ti) and Key.of(ti) not in self._children]
         for ti in filter(self._is_left_out, ready):
+            for mapped in dag.get_task(ti.task_id).iter_mapped_dependants():
+                self._reporter.caution(
+                    f"{mapped.node_id} expands over the result of {ti.task_id}, which --skip "
+                    "leaves out. So it cannot run."
+                )
             ti.set_state("success", session=session)  # so that what follows it runs
         run.schedule_tis([ti for ti in ready if not self._is_left_out(ti)], session=session)
 

@@ -13,9 +13,7 @@ def main(arguments: list[str]) -> int:
     Masker(saved["secrets"]).cover_standard_streams()
 
     import pytest
-    from airflow import settings
 
-    from .fixtures import SEEDED, copy_database
     from .seed import seed
     from .versions import AIRFLOW
 
@@ -25,7 +23,6 @@ def main(arguments: list[str]) -> int:
         print(error, file=sys.stderr)
         return 2
     AIRFLOW.empty_bag(Path(os.environ["DAGS_FOLDER"]))  # puts the folder on Airflow 3's path
-    copy_database(settings.engine.url.database, SEEDED)
     return int(pytest.main(["-p", f"{__package__}.fixtures", *arguments]))
 
 

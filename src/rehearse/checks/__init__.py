@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -53,6 +54,8 @@ def examine(
     try:
         subject = _parse(project, request, announce)
         findings = _apply_rules(subject)
+        if not any(name.startswith("dags/") for name in subject.parsed):
+            wanted = []  # a plugin has stopped the parse, which concerns every file
     except RequirementsError as error:
         subject = Subject(project, {})
         findings, wanted = [_unresolved(subject, error), *_apply_rules(subject)], []
@@ -83,8 +86,8 @@ def _parse(project: Project, request: CheckRequest, announce: Announce) -> Subje
 
 
 def _code_at(root: Path, today: Project) -> Mapping[str, Path]:
-    """A commit from before the project had a `rehearse.toml` is read with today's."""
-    if (root / FILE_NAME).exists():
+    """A commit with no `rehearse.toml`, or a broken one, is read with today's."""
+    with suppress(UsageError):
         return Project(root, Config.read(root / FILE_NAME)).code
     for source in today.config.folders.sources:
         (root / source.path).mkdir(parents=True, exist_ok=True)
@@ -120,7 +123,11 @@ def _unresolved(subject: Subject, error: RequirementsError) -> Finding:
 
 
 def _within(project: Project, path: Path) -> PurePosixPath:
-    full = path.absolute().parent.resolve() / path.name if path.name != ".." else path.resolve()
+    full = (
+        path.absolute().parent.resolve() / path.name
+        if path.name not in ("", "..")
+        else path.resolve()
+    )
     if not full.exists():
         raise UsageError(f"There is no {path}.{did_you_mean(str(path), project.sources.values())}")
     known = (*project.files.values(), *project.settings_files)

@@ -11,6 +11,7 @@ ERRORS = (
     *("missing-template", "template-syntax", "undeclared-pool"),
     *("blocked-override", "invalid-override", "reserved-variable", "unresolved-requirement"),
     *("plugin-not-synced", "service-account-key"),
+    *("undeclared-secret", "pod-refused"),
 )
 """The rules for what would fail or lose data in Composer."""
 
@@ -20,6 +21,7 @@ WARNINGS = (
     *("unknown-dag", "unknown-task"),
     *("waits-on-skipped", "moving-start-date", "catchup-backlog", "missing-doc"),
     *("id-unlike-file", "cluster-left-running", "unknown-option"),
+    *("pod-resources", "pod-ignored", "pod-memory-cut"),
     *("dag-removed", "dag-renamed", "dag-rescheduled"),
 )
 

@@ -1,5 +1,6 @@
 """Drops the findings that a comment or `rehearse.toml` silences."""
 
+import ast
 import re
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ from rehearse.checks.findings import CODES, Finding
 from rehearse.checks.subject import Subject
 from rehearse.errors import UsageError, did_you_mean
 from rehearse.project.config import FILE_NAME
+from rehearse.runtime.imports import syntax_tree
 
 _COMMENT = re.compile(r"(?:#|--|;)\s*rehearse:\s*ignore\s*\[([^\]]*)\]", re.IGNORECASE)
 
@@ -19,9 +21,14 @@ def require_known_codes(codes: Iterable[str]) -> None:
 
 
 def is_silenced(finding: Finding, subject: Subject) -> bool:
-    """A comment counts on the finding's line, or alone on the line above."""
-    lines = ["", *subject.text(finding.path).split("\n")][max(finding.line - 1, 0) :]
-    above, own, *_ = *lines[:2], "", ""
-    comments = [_COMMENT.search(own), _COMMENT.match(above.lstrip().removeprefix("{"))]
-    named = {code.strip() for found in comments if found for code in found[1].split(",")}
-    return finding.code in named or finding.code in subject.project.config.check.ignore
+    """A comment counts within the call that a finding points at, or alone on the line above."""
+    text, first = subject.text(finding.path), finding.line
+    if finding.code in subject.project.config.check.ignore or not _COMMENT.search(text):
+        return finding.code in subject.project.config.check.ignore
+    calls = (node for node in ast.walk(syntax_tree(text.encode())) if isinstance(node, ast.Call))
+    last = max((call.end_lineno or first for call in calls if call.lineno == first), default=first)
+    above, *own = ["", *text.split("\n")][first - 1 : last + 1] or [""]
+    comments = [*map(_COMMENT.search, own), _COMMENT.match(above.lstrip().removeprefix("{"))]
+    return finding.code in {
+        code.strip() for found in comments if found for code in found[1].split(",")
+    }

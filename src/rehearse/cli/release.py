@@ -32,6 +32,9 @@ def promote(
     environment: Environment,
     plan: PlanFlag = False,
     overwrite: Overwrite = None,
+    forward_only: Annotated[
+        bool, typer.Option("--forward-only", help="Refuse a commit from before the live one.")
+    ] = False,
     docker: DockerFlag = None,
     json: JsonFlag = False,
 ) -> None:
@@ -39,7 +42,7 @@ def promote(
     from rehearse import release
 
     request = _request(environment, plan, overwrite or (), json, docker)
-    _finish(release.promote(load_project(), request), plan, json)
+    _finish(release.promote(load_project(), request, forward_only=forward_only), plan, json)
 
 
 def rollback(
@@ -125,4 +128,8 @@ def _finish(plan: "Plan", plan_only: bool, json: bool) -> None:
             out.print(plain(f"Paused in {plan.environment}: {', '.join(plan.paused)}", "yellow"))
         what = f"is on release {plan.release[:12]}" if plan.release else "is as it was before"
         how = ", verified" if plan.applied else " already"
+        if plan.awaiting_restart:
+            how += (
+                f" but for {', '.join(plan.awaiting_restart)}, which Airflow loads when it restarts"
+            )
         out.print(plain(f"{plan.environment} {what}{how}.", "bold green"))

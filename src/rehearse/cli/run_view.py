@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import TaskID
 
 from rehearse.cli.terminal import nearby, out, plain, printable, progress_bars
-from rehearse.cloud.notices import Mail
+from rehearse.cloud.notices import Mail, Remark
 from rehearse.runtime.events import Caution, Event, Frame, Message, Progress, Step, TaskState
 from rehearse.runtime.outcome import Outcome
 
@@ -42,7 +42,7 @@ class RunView:
                 self._show_state(event)
             case Progress() if event.task in self._bar_of:
                 self._bars.update(self._bar_of[event.task], completed=event.done, total=event.total)
-            case Caution():
+            case Caution() | Remark():
                 self._console.print(plain(event.text, "yellow"))
             case Message():
                 self._console.print(plain(indent(event.text, "    ")))

@@ -6,7 +6,7 @@ import typer
 
 from rehearse.cli.options import DockerFlag
 from rehearse.cli.terminal import err, long_steps, plain
-from rehearse.cloud.notices import Mail, Refusal
+from rehearse.cloud.notices import Notice
 from rehearse.project import load_project
 
 
@@ -15,7 +15,7 @@ def run_tests(context: typer.Context, docker: DockerFlag = None) -> None:
     from rehearse.runtime.supervisor import supervised
     from rehearse.runtime.testing import pytest_launch
 
-    notices: list[Refusal | Mail] = []
+    notices: list[Notice] = []
     with ExitStack() as stack:
         with long_steps() as announce:
             staged = pytest_launch(load_project(), context.args, docker, announce, notices.append)

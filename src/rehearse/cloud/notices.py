@@ -26,9 +26,18 @@ class Mail:
         return f"Mail captured, not sent: {self.subject!r} to {to}, saved as {self.path.name}"
 
 
-Notify = Callable[[Refusal | Mail], None]
+@dataclass(frozen=True)
+class Remark:
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
-def log_notice(notice: Refusal | Mail) -> None:
+Notice = Refusal | Mail | Remark
+Notify = Callable[[Notice], None]
+
+
+def log_notice(notice: Notice) -> None:
     """For a cluster, where no command is watching."""
     print(notice, flush=True)

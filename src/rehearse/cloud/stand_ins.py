@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from secrets import token_hex
 
 from aiohttp import web
 
@@ -12,11 +13,15 @@ from rehearse.cloud.gateway.authority import Authority
 from rehearse.cloud.gateway.google import GoogleFront
 from rehearse.cloud.gateway.policy import IAM_HOST, SECRETS_HOST, Policy
 from rehearse.cloud.gateway.proxy import serve_proxy
-from rehearse.cloud.gateway.switchboard import Switchboard, listen, port_of
+from rehearse.cloud.gateway.switchboard import Routes, Switchboard, listen, port_of
 from rehearse.cloud.metadata.iam import iam_credentials
 from rehearse.cloud.metadata.server import MetadataServer
 from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
-from rehearse.cloud.notices import Mail, Notify, Refusal
+from rehearse.cloud.notices import Mail, Notice, Notify, Remark
+from rehearse.cloud.pods.api import PodsApi
+from rehearse.cloud.pods.clusters import Clusters
+from rehearse.cloud.pods.node import BuildImage, Node
+from rehearse.cloud.pods.settings import CLUSTERS_HOST, GKE_HOST, PodSettings
 from rehearse.cloud.relay import Relay
 from rehearse.cloud.secrets import SecretManager
 from rehearse.cloud.serving import Handler, serve
@@ -38,6 +43,9 @@ class Placement:
     storage_port: int = 0
     storage_elsewhere: str | None = None
     metadata_elsewhere: str | None = None
+    pods_elsewhere: str | None = None
+    token: str = field(default_factory=token_hex, repr=False)
+    build_image: BuildImage = lambda _: None
     scratch: Path | None = None
     """With this, the stand-ins keep their data here, not with the developer's, and can be reset."""
 
@@ -58,9 +66,11 @@ def tokens_for(project: Project) -> Tokens:
 @asynccontextmanager
 async def stand_ins(project: Project, place: Placement, notify: Notify) -> AsyncIterator[Wiring]:
 
-    def tell(notice: Refusal | Mail) -> None:
+    def tell(notice: Notice) -> None:
         if isinstance(notice, Mail):
             notice = replace(notice, subject=project.values.mask(notice.subject))
+        elif isinstance(notice, Remark):
+            notice = Remark(project.values.mask(notice.text))
         notify(notice)
 
     authority = Authority()
@@ -93,29 +103,38 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
             storage = StorageApi(stack.enter_context(StorageSite.of(project).open()))
             storage_address = f"{LOOPBACK}:{await served(storage, place.storage_port)}"
 
+        pods_address = place.pods_elsewhere
+        if pods_address is None:
+            settings = PodSettings.of(project, token_hex(6), place.token)
+            node = Node(settings, lambda: wiring, tell, place.build_image)
+            stack.push_async_callback(node.close)
+            pods_address = f"{LOOPBACK}:{await served(PodsApi(node, tell))}"
+
         secrets = SecretManager(project.values.secret_manager)
         services: dict[str, Handler] = {IAM_HOST: iam_credentials, SECRETS_HOST: secrets.rest}
-        front_port = await served(GoogleFront(storage, metadata, services, notify))
-        policy = Policy(project.config.local.allow_hosts, real_google=bool(project.account))
-        switchboard = Switchboard(
-            policy,
-            authority,
-            place.interface,
-            front_port,
-            {SECRETS_HOST: secrets.grpc},
-            place.mail,
-            tell,
+        routes = Routes(
+            front=f"{LOOPBACK}:{await served(GoogleFront(storage, metadata, services, notify))}",
+            elsewhere={GKE_HOST: pods_address},
+            grpc={SECRETS_HOST: secrets.grpc},
+            private_grpc={CLUSTERS_HOST: Clusters(place.token, authority.certificate, notify)},
+            token=place.token,
         )
+        policy = Policy(project.config.local.allow_hosts, real_google=bool(project.account))
+        switchboard = Switchboard(policy, authority, place.interface, routes, place.mail, tell)
         stack.callback(switchboard.close)
         proxy = await listen(partial(serve_proxy, switchboard), place.interface, place.gateway_port)
         stack.callback(proxy.close)
-        yield Wiring(
+        wiring: Wiring = Wiring(
             gateway=f"{LOOPBACK}:{port_of(proxy)}",
             metadata=metadata_address,
             storage=storage_address,
             trust_bundle=place.trust_bundle,
             reset=reset_address,
+            pods=pods_address,
+            kubeconfig=place.trust_bundle.with_name("kubeconfig"),
+            token=place.token,
         )
+        yield wiring
 
 
 def _reset(*steps: Callable[[], None]) -> Handler:

@@ -1,6 +1,6 @@
 """The variables that lead Google's clients, and all other traffic, to the stand-ins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 from rehearse.cloud.gateway.policy import MAIL_PORTS
@@ -56,6 +56,11 @@ class Wiring:
     reset: str | None = None
     """Where a POST puts disposable stand-ins back as they began."""
 
+    pods: str | None = None
+    kubeconfig: PurePath | None = None
+    token: str | None = field(default=None, repr=False)
+    """Lets its bearer start pods."""
+
     def seen_as(self, host: str) -> "Wiring":
         """The same stand-ins, from where this machine's loopback goes by another name."""
         return replace(
@@ -63,21 +68,28 @@ class Wiring:
             gateway=self.gateway.replace(LOOPBACK, host),
             metadata=self.metadata.replace(LOOPBACK, host),
             storage=self.storage and self.storage.replace(LOOPBACK, host),
+            pods=self.pods and self.pods.replace(LOOPBACK, host),
             reset=self.reset and self.reset.replace(LOOPBACK, host),
         )
 
     @property
     def variables(self) -> dict[str, str]:
-        own = {address.rpartition(":")[0] for address in (self.gateway, self.metadata)}
+        own = {
+            address.rpartition(":")[0]
+            for address in (self.gateway, self.metadata, self.pods)
+            if address
+        }
         return {
             **({"STORAGE_EMULATOR_HOST": f"http://{self.storage}"} if self.storage else {}),
             **({"REHEARSE_RESET": self.reset} if self.reset else {}),
             "BOTO_CONFIG": str(self.trust_bundle.with_name(_BOTO_FILE)),
+            **({"KUBECONFIG": str(self.kubeconfig)} if self.kubeconfig else {}),
             "REHEARSE_GATEWAY": self.gateway,
             "REHEARSE_MAIL_PORTS": ",".join(map(str, sorted(MAIL_PORTS))),
             "REHEARSE_SUBNET": self.subnet,
             **dict.fromkeys(_METADATA_VARIABLES, self.metadata),
             **dict.fromkeys(_PROXY_VARIABLES, f"http://{self.gateway}"),
+            **({"grpc_proxy": f"http://airflow:{self.token}@{self.gateway}"} if self.token else {}),
             **dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(sorted({"localhost", LOOPBACK, *own}))),
             **dict.fromkeys(_TRUST_VARIABLES, str(self.trust_bundle)),
         }

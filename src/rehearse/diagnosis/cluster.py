@@ -11,6 +11,7 @@ from rehearse.project.config import FILE_NAME
 from rehearse.runtime.airflow_api import AirflowApi, AirflowApiError, Json
 from rehearse.runtime.cluster.control import api_of
 from rehearse.runtime.cluster.interface import Status
+from rehearse.runtime.cluster.settings import QUEUES
 
 
 def examine(project: Project, status: Status, dag_id: str | None) -> list[Verdict]:
@@ -83,7 +84,7 @@ def _pools(api: AirflowApi, scheduled: list[Json]) -> Iterator[Verdict]:
 
 def _queues(project: Project, queued: list[Json]) -> Iterator[Verdict]:
     for queue, count in Counter(ti["queue"] for ti in queued).items():
-        if queue not in ("default", *project.config.local.queues):
+        if queue not in (*QUEUES, *project.config.local.queues):
             yield Verdict(
                 "queue",
                 "problem",

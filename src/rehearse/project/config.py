@@ -1,5 +1,6 @@
 """The format of `rehearse.toml`."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Callable, Mapping
@@ -74,6 +75,7 @@ def _as_list(value: object) -> object:
 BucketName = Annotated[str, _checked(_bucket_refusal)]
 Subfolder = Annotated[str, _checked(_subfolder_refusal)]
 Patterns = tuple[Annotated[str, _checked(_pattern_refusal)], ...]
+KubernetesName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]*$")]
 Segment = Annotated[str, Field(pattern=r"^[\w.:-]+$")]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
 
@@ -200,6 +202,26 @@ class Environment(Values):
         return f"projects/{self.project}/locations/{self.location}/environments/{self.name}"
 
 
+class PodImage(Table):
+    dockerfile: Subfolder
+    context: Subfolder
+    repository: Annotated[str, Field(pattern=r"^[\w.-]+(:\d+)?(/[a-z0-9._-]+)+$")]
+    platform: str = "linux/amd64"
+
+    @property
+    def local_tag(self) -> str:
+        digest = hashlib.sha256(self.repository.encode()).hexdigest()[:12]
+        return f"rehearse/{self.repository.rpartition('/')[2]}:{digest}"
+
+
+class Pods(Table):
+    kubeconfig: Subfolder | None = None
+    secrets: dict[KubernetesName, dict[str, Text]] = {}
+    config_maps: dict[KubernetesName, dict[str, Text]] = {}
+    images: dict[Annotated[str, Field(pattern=r"^\w+$")], PodImage] = {}
+    stand_ins: dict[str, str] = {}
+
+
 class Check(Table):
     ignore: tuple[str, ...] = ()
     other_dags: tuple[str, ...] = ()
@@ -216,6 +238,7 @@ class Config(Values):
     local: Local = Local()
     cloud: Cloud = Cloud()
     check: Check = Check()
+    pods: Pods = Pods()
     environments: dict[str, Environment] = {}
 
     @property

@@ -74,6 +74,13 @@ def ignore_here(root: Path, name: str) -> bool:
     return True
 
 
+def is_before(root: Path, commit: str, other: str) -> bool:
+    with suppress(GitError):  # it is not, or this clone lacks one of them
+        git(root, "merge-base", "--is-ancestor", commit, other)
+        return commit != other
+    return False
+
+
 def first_commit(root: Path) -> str | None:
     """None for a shallow clone, which does not have it."""
     if git(root, "rev-parse", "--is-shallow-repository").strip() == "true":

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,8 @@ class LocalValues:
     pools: Mapping[str, int]
     database: str | None = field(repr=False)
     secret_manager: Mapping[str, str] = field(repr=False)
+    pod_secrets: Mapping[str, Mapping[str, str]] = field(repr=False)
+    config_maps: Mapping[str, Mapping[str, str]] = field(repr=False)
     secrets: Mapping[str, str] = field(repr=False)
     """What each `${NAME}` stood for."""
 
@@ -51,10 +54,24 @@ class LocalValues:
 def printed_forms(secrets: Iterable[str]) -> list[str]:
     """Each form in which they are likely to be printed, the longest first."""
     forms: set[str] = set()
-    for secret in secrets:
+    for secret in (part for whole in secrets for part in (whole, *_secrets_within(whole))):
         escaped = [json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")]
         forms.update([secret, *escaped, *map(str.strip, secret.splitlines())])
     return sorted((form for form in forms if len(form) >= SHORTEST_SECRET), key=len)[::-1]
+
+
+def _secrets_within(text: str) -> list[str]:
+    """The strings of a secret that is JSON, but for short ones, which are ordinary words too."""
+    found: list[str] = []
+
+    def note(table: dict[str, Any]) -> None:
+        found.extend(
+            value for value in table.values() if isinstance(value, str) and len(value) >= 8
+        )
+
+    with suppress(ValueError):
+        json.loads(text, object_hook=note)
+    return found
 
 
 def local_values(root: Path, config: Config, overlay: Values | None) -> LocalValues:
@@ -66,13 +83,16 @@ def local_values(root: Path, config: Config, overlay: Values | None) -> LocalVal
         merged = {key: value for layer in layers for key, value in getattr(layer, name).items()}
         return secrets.fill(merged, name)
 
+    images = {f"{name}_image": image.repository for name, image in config.pods.images.items()}
     return LocalValues(
         env={name: value for name, value in table("env").items() if not variable_refusal(name)},
-        variables={key: as_text(value) for key, value in table("variables").items()},
+        variables={key: as_text(value) for key, value in table("variables").items()} | images,
         connections={key: _arguments(key, value) for key, value in table("connections").items()},
         pools=table("pools"),
         database=secrets.fill(config.local.database, "local.database"),
         secret_manager=secrets.fill(config.local.secrets, "local.secrets"),
+        pod_secrets=secrets.fill(config.pods.secrets, "pods.secrets"),
+        config_maps=secrets.fill(config.pods.config_maps, "pods.config_maps"),
         secrets=secrets.used,
     )
 

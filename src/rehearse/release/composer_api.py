@@ -61,6 +61,24 @@ class ComposerApi:
     def airflow_uri(self) -> str:
         return self._environment.config.airflow_uri
 
+    @property
+    def gke_cluster(self) -> str:
+        return self._environment.config.gke_cluster
+
+    def has_for_pods(self, kind: str, name: str) -> bool:
+        """A `Secret` or a `ConfigMap`, on Composer 3."""
+        client = self._client
+        get = (
+            client.get_user_workloads_secret
+            if kind == "Secret"
+            else client.get_user_workloads_config_map
+        )
+        try:
+            get(name=f"{self.resource}/userWorkloads{kind}s/{name}")
+        except exceptions.NotFound:
+            return False
+        return True
+
     def items(self) -> Items:
         return {
             f"{kind}/{_ours(kind, name)}": in_our_spelling(value) if kind == "packages" else value
@@ -89,7 +107,8 @@ class ComposerApi:
             "Give Google's list for its image with --packages."
         )
 
-    def await_running(self, announce: Announce) -> None:
+    def await_updates(self, announce: Announce) -> None:
+        self.refresh()
         deadline, pauses = (
             time.monotonic() + UPDATE_SECONDS,
             retry.exponential_sleep_generator(1, 15),
@@ -99,6 +118,9 @@ class ComposerApi:
         while self.state == "UPDATING" and time.monotonic() < deadline:
             time.sleep(next(pauses))
             self.refresh()
+
+    def await_running(self, announce: Announce) -> None:
+        self.await_updates(announce)
         if self.state != "RUNNING":
             raise RehearseError(
                 f"{self.resource} is {self.state}.\nRun the command again once it is RUNNING."
@@ -117,7 +139,6 @@ class ComposerApi:
         rewrite the underscores in a mask that named a key.
         """
         while True:
-            self.refresh()
             self.await_running(announce)
             now = self._table(kind)
             table = {name: value for name, value in now.items() if _ours(kind, name) not in values}

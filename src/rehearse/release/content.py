@@ -31,7 +31,10 @@ class Content:
     commit: str
     subject: str
 
-    def release(self, environment: str, parsed: Mapping[str, Parsed]) -> Release:
+    def release(
+        self, environment: str, parsed: Mapping[str, Parsed], images: Mapping[str, str]
+    ) -> Release:
+        """`images` has a digest of each pod image's sources."""
         project = self.project
         overrides = translated(project.packages.image, project.overrides)
         settings = {
@@ -41,7 +44,9 @@ class Content:
         }
         contents = {str(name): _digests(file) for name, file in project.files.items()}
         exact = {name: sha256 for name, (_, sha256) in contents.items()}
-        identity = json.dumps([project.packages.image.name, exact, settings], sort_keys=True)
+        identity = json.dumps(
+            [project.packages.image.name, exact, settings, images], sort_keys=True
+        )
         own = _values(with_exports(project.config.environments[environment], project.root))
         dag_files = [facts for facts in parsed.values() if facts.dags]
         return Release(

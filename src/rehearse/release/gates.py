@@ -7,10 +7,11 @@ from rehearse.checks import CheckRequest, examine
 from rehearse.errors import RehearseError, did_you_mean, listed
 from rehearse.project import Project
 from rehearse.project.config import FILE_NAME
+from rehearse.project.git import first_commit, is_before
 from rehearse.release import smoke
 from rehearse.release.content import Content
-from rehearse.release.records import FILES, Release, kind_of
-from rehearse.release.shipment import Proposal
+from rehearse.release.records import FILES, Release, State, kind_of
+from rehearse.release.shipment import Shipment
 from rehearse.release.target import Target
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.parsing.facts import Parsed
@@ -33,27 +34,47 @@ def checked(
     return parsed
 
 
-def not_proven(project: Project, target: Target, release: Release) -> Iterator[str]:
-    if not (label := target.settings.after):
-        return
-    earlier = Target(project, label, target.credentials).bucket
-    state = earlier.state()
-    ended = [e for e in state.history if e.release == release.id and e.outcome != "unfinished"]
-    if ended and ended[-1].outcome == "passed":
-        return
-    cause = f"Release {release.id[:12]} has {'failed in' if ended else 'not passed'} {label}."
-    if (entry := state.entry(state.current)) and not ended:
-        there, here = earlier.release(entry.record).items, release.items
+class Proof:
+    """What the environment before this one knows of a release."""
+
+    def __init__(self, before: Target, release: Release) -> None:
+        self._before = before
+        self._wanted = release
+        self._state = before.bucket.state()
+        self._last = self._state.last_attempt(release.id)
+
+    @property
+    def release(self) -> Release | None:
+        return self._before.bucket.release(self._last.record) if self._last else None
+
+    def refusals(self, target: Target) -> Iterator[str]:
+        label, last = self._before.label, self._last
+        if last is None or last.outcome != "passed":
+            how = f"failed in {label}." if last else f"not passed {label}.{self._difference()}"
+            yield (
+                f"Release {self._wanted.id[:12]} has {how}\n"
+                f"Run `rehearse promote {label}` on this commit first."
+            )
+        elif untried := list(filter(target.manages, last.unapplied)):
+            yield (
+                f"{label} takes files only, and did not have these when the release passed:\n"
+                f"{listed(untried)}\nSet them there, and run `rehearse promote {label}` again."
+            )
+
+    def _difference(self) -> str:
+        if not (entry := self._state.entry(self._state.current)):
+            return ""
+        there, here = self._before.bucket.release(entry.record).items, self._wanted.items
         common = (*FILES, "packages", "overrides")
-        keys = {key for key, _ in there.items() ^ here.items() if kind_of(key) in common}
-        what = f":\n{listed(sorted(keys))}" if keys else " the shared values."
-        cause += f" From the release that is there it differs in{what}"
-    yield f"{cause}\nRun `rehearse promote {label}` on this commit first."
+        keys = sorted({key for key, _ in there.items() ^ here.items() if kind_of(key) in common})
+        what = f":\n{listed(keys)}" if keys else " the shared values, or a pod image."
+        return f" From the release that is there it differs in{what}"
 
 
-def unmet_needs(target: Target, proposal: Proposal, parsed: Mapping[str, Parsed]) -> Iterator[str]:
-    going = {change.key for change in proposal.difference.changes if change.after is None}
-    there = (proposal.live.keys() - going) | proposal.wanted.keys()
+def unmet_needs(shipment: Shipment, parsed: Mapping[str, Parsed]) -> Iterator[str]:
+    target = shipment.target
+    going = {change.key for change in shipment.difference.changes if change.after is None}
+    there = (shipment.live.keys() - going) | shipment.wanted.keys()
     tasks = [task for facts in parsed.values() for dag in facts.dags for task in dag.tasks]
     for pool in sorted({task.pool for task in tasks if f"pools/{task.pool}" not in there}):
         yield (
@@ -62,15 +83,31 @@ def unmet_needs(target: Target, proposal: Proposal, parsed: Mapping[str, Parsed]
         )
     for dag_id in target.settings.smoke:
         dag = target.airflow.find("dags", dag_id)
-        if not dag and dag_id not in proposal.release.dags:
-            hint = did_you_mean(dag_id, proposal.release.dags)
+        if not dag and dag_id not in shipment.release.dags:
+            hint = did_you_mean(dag_id, shipment.release.dags)
             yield f"There is no smoke DAG {dag_id}.{hint}\nCorrect smoke in {FILE_NAME}."
         elif reason := dag and smoke.refusal(dag):
             yield reason
 
 
-def conflicts(proposal: Proposal) -> Iterator[str]:
-    if found := proposal.difference.conflicts:
+def another_repository(project: Project, state: State) -> Iterator[str]:
+    origin = first_commit(project.root)
+    if origin and state.origin and origin != state.origin:
+        yield (
+            f"Another repository has promoted here as {project.config.name}, and its files would "
+            f"be removed.\nGive this one a name of its own in {FILE_NAME}."
+        )
+
+
+def overtaken(project: Project, state: State, release: Release) -> Iterator[str]:
+    if (live := state.entry(state.current)) and is_before(
+        project.root, release.commit, live.commit
+    ):
+        yield f"A later commit, {live.commit[:12]}, is live.\nTo go back, use `rehearse rollback`."
+
+
+def conflicts(shipment: Shipment) -> Iterator[str]:
+    if found := shipment.difference.conflicts:
         lines = [f"{drift.key}: {drift.cause}" for drift in found]
         yield (
             f"These would be overwritten:\n{listed(lines)}\nCommit what is there, leave them out "

@@ -80,7 +80,8 @@ def is_redacted(key: str, value: str | None) -> bool:
 def _is_the_same(key: str, before: str | None, after: str | None, marks: list[str]) -> bool:
     if is_redacted(key, before) and before != after:
         return len(marks) == 1 and bears(key, after, marks)
-    return normal(key, before) == normal(key, after)
+    is_structure = (after or "").lstrip().startswith(("{", "["))  # but 3.10 is not 3.1
+    return before == after or (is_structure and normal(key, before) == normal(key, after))
 
 
 def _objection(

@@ -1,6 +1,7 @@
 """A DAG file that reports when Airflow's copy of the bucket has caught up.
 
 Nothing else shows that: a DAG's source can be new while the helper that it imports is still old.
+It also names the changed files that the parser has imported for good, as it does with plugins.
 It is in the bucket only while a release is being verified.
 """
 
@@ -13,6 +14,7 @@ _SOURCE = '''\
 """Tells a running `rehearse promote` when its files have arrived. It is removed afterwards."""
 
 import hashlib
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -27,9 +29,11 @@ def digest(name):
 
 
 arrived = all(digest(name) == expected for name, expected in EXPECTED.items())
+loaded = [getattr(module, "__dict__", {{}}).get("__file__") for module in [*sys.modules.values()]]
+held = [name for name in EXPECTED if str(Path(__file__).parent.parent / name) in loaded]
 dag = DAG(
     {dag_id!r},
-    description={token!r} if arrived else "Waiting for a release's files",
+    description="\\n".join([{token!r}, *held]) if arrived else "Waiting for a release's files",
     schedule=None,
     start_date=datetime(2025, 1, 1),
     is_paused_upon_creation=True,

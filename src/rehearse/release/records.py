@@ -53,6 +53,13 @@ class Stored(BaseModel):
             ) from None
 
 
+class Built(BaseModel):
+    """A pod image."""
+
+    source: str
+    reference: str
+
+
 class Release(Stored):
     """One commit's content, with one environment's values."""
 
@@ -68,6 +75,8 @@ class Release(Stored):
     dags: dict[str, Outline]
     reads: dict[str, list[str]]
     """For each DAG file, the files that parsing it reads."""
+
+    images: dict[str, Built] = {}
 
     @property
     def record(self) -> str:
@@ -85,6 +94,9 @@ class Entry(BaseModel):
     when: datetime
     outcome: Literal["unfinished", "passed", "failed"] = "unfinished"
     cause: str | None = None
+    unapplied: list[str] = []
+    """The packages and overrides that differed, and that `files_only` left so."""
+
     previous: int | None = None
     """The entry to which a rollback from this one returns."""
 
@@ -99,6 +111,8 @@ class Pending(BaseModel):
     """What it replaces; None for nothing. A private value is left out."""
 
     import_errors: list[str] = []
+    unpaused: list[str] = []
+    """The smoke DAGs to pause again."""
 
 
 class State(Stored):
@@ -116,6 +130,11 @@ class State(Stored):
 
     def entry(self, number: int | None) -> Entry | None:
         return self.history[number - 1] if number else None
+
+    def last_attempt(self, release: str) -> Entry | None:
+        """A rollback does not count: it runs no smoke DAG."""
+        ended = (e for e in reversed(self.history) if e.outcome != "unfinished")
+        return next((e for e in ended if (e.action, e.release) == ("promote", release)), None)
 
     def marks(self, key: str) -> list[str]:
         """Of each value that this item could have if only Rehearse has touched it."""
@@ -136,8 +155,8 @@ class Holder(Stored):
 
 
 def normal(key: str, value: str | None) -> str | None:
-    """Airflow 3 gives a JSON Variable back with its own spacing."""
-    if kind_of(key) == "variables" and value and value.lstrip().startswith(("{", "[")):
+    """Airflow 3 gives a Variable that is valid JSON back in its own spelling."""
+    if kind_of(key) == "variables" and value:
         with suppress(ValueError):
             return json.dumps(json.loads(value))
     return value

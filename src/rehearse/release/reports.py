@@ -6,6 +6,7 @@ from typing import Self
 
 from rehearse.release.plan import Change, Drift
 from rehearse.release.records import kind_of
+from rehearse.release.verify import Verified
 from rehearse.runtime.parsing.history import DagChange
 
 
@@ -38,6 +39,11 @@ class Plan:
 
     applied: bool = False
     paused: list[str] = field(default_factory=list)
+    awaiting_restart: list[str] = field(default_factory=list)
+    """Plugins of which Airflow keeps the old code until it restarts. Those are not verified."""
+
+    def conclude(self, verified: Verified) -> None:
+        self.applied, self.paused, self.awaiting_restart = True, verified.paused, verified.held
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from rehearse.errors import UsageError
 from rehearse.project.values import Secrets, printed_forms
@@ -29,10 +29,10 @@ def filled(items: Mapping[str, str], otherwise: Mapping[str, str] | None = None)
     return values
 
 
-def masked(text: str, items: Mapping[str, str]) -> str:
+def masked(text: str, templates: Iterable[tuple[str, str]], values: Iterable[str] = ()) -> str:
     """For what Google or Airflow says, which may quote a value."""
-    names = re.findall(r"\$\{(\w+)\}", " ".join(v for k, v in items.items() if has_secret(k, v)))
-    for form in printed_forms(os.environ[name] for name in names if name in os.environ):
+    names = re.findall(r"\$\{(\w+)\}", " ".join(v for k, v in templates if has_secret(k, v)))
+    for form in printed_forms([*values, *(os.environ.get(name, "") for name in names)]):
         text = text.replace(form, "***")
     return text
 

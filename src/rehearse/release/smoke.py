@@ -2,35 +2,20 @@
 
 import secrets
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
 from rehearse.errors import RehearseError
 from rehearse.release.lock import Lock
 from rehearse.release.target import Target
-from rehearse.release.verify import polls
-from rehearse.runtime.airflow_api import AirflowApi, Json
-from rehearse.runtime.interface import Announce
+from rehearse.release.waiting import until
+from rehearse.runtime.airflow_api import AirflowApi, AirflowApiError, Json
 
 
-def run_smoke_dags(target: Target, lock: Lock, announce: Announce) -> None:
-    api, settings = target.airflow, target.settings
-    if not settings.smoke:
-        return
-    announce(f"Running the smoke DAGs: {', '.join(settings.smoke)}")
-    time.sleep(settings.worker_lag)
-    run_id = f"rehearse__{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}_{secrets.token_hex(2)}"
-    waiting = list(dict.fromkeys(settings.smoke))
-    with ExitStack() as stack:
-        for dag_id in waiting:
-            stack.enter_context(_unpaused(api, dag_id))
-            body = {"dag_run_id": run_id, "logical_date": datetime.now(UTC).isoformat()}
-            api.call("POST", "dags", dag_id, "dagRuns", body=body)
-        for _ in polls(time.monotonic() + settings.timeout, lock):
-            if not (waiting := [d for d in waiting if not _has_succeeded(api, d, run_id)]):
-                return
-    raise RehearseError(f"The smoke DAG {waiting[0]} has not ended after {settings.timeout} s.")
+def paused_smoke_dags(target: Target) -> list[str]:
+    dags = [target.airflow.call("GET", "dags", dag_id) for dag_id in target.settings.smoke]
+    if reason := next(filter(None, map(refusal, dags)), None):
+        raise RehearseError(reason)
+    return [dag["dag_id"] for dag in dags if dag["is_paused"]]
 
 
 def refusal(dag: Json) -> str | None:
@@ -40,23 +25,38 @@ def refusal(dag: Json) -> str | None:
     return None
 
 
-@contextmanager
-def _unpaused(api: AirflowApi, dag_id: str) -> Iterator[None]:
-    if reason := refusal(dag := api.call("GET", "dags", dag_id)):
-        raise RehearseError(reason)
-    if dag["is_paused"]:
-        api.call("PATCH", "dags", dag_id, body={"is_paused": False}, update_mask="is_paused")
-    try:
-        yield
-    finally:
-        if dag["is_paused"]:
-            api.call("PATCH", "dags", dag_id, body={"is_paused": True}, update_mask="is_paused")
+def set_paused(api: AirflowApi, dag_ids: list[str], *, paused: bool) -> None:
+    for dag_id in dag_ids:
+        if api.find("dags", dag_id):
+            api.call("PATCH", "dags", dag_id, body={"is_paused": paused}, update_mask="is_paused")
+
+
+def run_smoke_dags(target: Target, lock: Lock) -> None:
+    api, settings = target.airflow, target.settings
+    time.sleep(settings.worker_lag)
+    run_id = f"rehearse__{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}_{secrets.token_hex(2)}"
+    waiting = list(dict.fromkeys(settings.smoke))
+
+    def all_succeeded() -> bool | None:
+        waiting[:] = [dag_id for dag_id in waiting if not _has_succeeded(api, dag_id, run_id)]
+        return None if waiting else True
+
+    if not until(all_succeeded, time.monotonic() + settings.timeout, lock):
+        raise RehearseError(f"The smoke DAG {waiting[0]} has not ended after {settings.timeout} s.")
 
 
 def _has_succeeded(api: AirflowApi, dag_id: str, run_id: str) -> bool:
-    state = api.call("GET", "dags", dag_id, "dagRuns", run_id)["state"]
-    if state == "failed":
+    """Starts the run if there is none yet."""
+    if (run := api.find("dags", dag_id, "dagRuns", run_id)) is None:
+        body = {"dag_run_id": run_id, "logical_date": datetime.now(UTC).isoformat()}
+        try:
+            api.call("POST", "dags", dag_id, "dagRuns", body=body)
+        except AirflowApiError as error:
+            if error.status != 409:  # a request that was sent again after it had landed
+                raise
+        return False
+    if run["state"] == "failed":
         failed = [ti["task_id"] for ti in api.task_instances(dag_id, run_id, state="failed")]
         where = f" in {', '.join(failed)}" if failed else ""
         raise RehearseError(f"The smoke DAG {dag_id} failed{where}. Its run is {run_id}.")
-    return bool(state == "success")
+    return bool(run["state"] == "success")

@@ -10,13 +10,15 @@ from rehearse.project import Project
 from rehearse.release.bucket import Bucket, side_by_side
 from rehearse.release.composer_api import ComposerApi
 from rehearse.release.credentials import credentials_of, session_of
-from rehearse.release.records import FILES, Items, kind_of, name_of
-from rehearse.runtime.airflow_api import AirflowApi, Json
+from rehearse.release.records import FILES, IN_AIRFLOW, Items, kind_of, name_of
+from rehearse.runtime.airflow_api import AirflowApi, AirflowApiError, Json
 
 
 class Target:
     def __init__(self, project: Project, label: str, credentials: Any = None) -> None:
         self.label = label
+        self.without_airflow = False
+        """Leaves Variables and pools out, for when a release has broken the API."""
         self.settings = project.config.environment(label)
         self._repository = project.config.repository_name
         self.credentials = credentials or credentials_of(self.settings.service_account)
@@ -40,6 +42,8 @@ class Target:
             )
 
     def manages(self, key: str) -> bool:
+        if self.without_airflow and kind_of(key) in IN_AIRFLOW:
+            return False
         return kind_of(key) in FILES or not self.settings.files_only
 
     def live(self, keys: Iterable[str]) -> Items:
@@ -49,8 +53,19 @@ class Target:
             self._variables,
             self._pools,
         ]
-        found = side_by_side(lambda part: part(), parts)
+        found = side_by_side(lambda part: part(), parts[:1] if self.without_airflow else parts)
         return self.composer.items() | {key: v for items in found for key, v in items.items()}
+
+    def airflow_answers(self) -> bool:
+        try:
+            AirflowApi(
+                self.airflow.address, session_of(self.credentials), self.airflow.major
+            ).health()
+        except AirflowApiError as error:
+            if not error.may_pass:
+                raise
+            return False
+        return True
 
     def set_in_airflow(self, key: str, before: str | None, value: str | None) -> None:
         kind, name, api = kind_of(key), name_of(key), self.airflow

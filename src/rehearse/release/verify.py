@@ -3,9 +3,10 @@
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from rehearse.errors import RehearseError, listed
 from rehearse.release import probe
@@ -13,106 +14,132 @@ from rehearse.release.bucket import side_by_side
 from rehearse.release.lock import Lock
 from rehearse.release.records import Release, kind_of
 from rehearse.release.target import Target
+from rehearse.release.waiting import until
 from rehearse.runtime.airflow_api import AirflowApi, AirflowApiError, Json
 from rehearse.runtime.interface import Announce
 
 _PARSES = 2
 """Airflow records when a parse ended. Only the second since a moment surely began after it."""
 
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Verified:
+    paused: list[str]
+    held: list[str]
+    """Changed files of which the parser keeps an earlier import."""
+
 
 class Verification:
-    def __init__(self, target: Target, lock: Lock, announce: Announce) -> None:
+    def __init__(
+        self, target: Target, release: Release | None, lock: Lock, announce: Announce
+    ) -> None:
         self._target = target
         self._api = target.airflow
+        self._reads = release.reads if release else {}
+        self._expected = (
+            {n: file_of(dag.file) for n, dag in release.dags.items()} if release else {}
+        )
         self._lock = lock
         self._announce = announce
         self._deadline = time.monotonic() + target.settings.timeout
+        self._arrived, self._held = _NEVER, list[str]()
+        self._dags: dict[str, Json] = {}
+        self._errors: dict[str, Json] = {}
 
-    def of(
-        self, release: Release | None, touched: Mapping[str, str | None], excused: Collection[str]
-    ) -> list[str]:
-        """Returns the release's paused DAGs. `excused` are files that may fail to import."""
-        reads = release.reads if release else {}
-        expected = (
-            {name: file_of(dag.file) for name, dag in release.dags.items()} if release else {}
-        )
+    def run(
+        self, touched: Mapping[str, str | None], excused: Collection[str], *, others_too: bool
+    ) -> Verified:
+        """`excused` are files that may fail to import. So may others', unless `others_too`."""
         relevant = {key for key in touched if kind_of(key) != "pools"}
-        affects_all = bool(relevant - reads.keys())
-        own = {file for file in reads if affects_all or relevant.intersection(reads[file])}
+        is_shared = bool(relevant - self._reads.keys())
+        own = {file for file, reads in self._reads.items() if is_shared or relevant & {*reads}}
+        others_too &= is_shared
         if relevant:
-            arrived = self._await_files(touched)
-            others = {self._file(dag) for dag in self._api.dags().values()} - {probe.NAME}
-            self._await_parses(own, others if affects_all else set(), arrived, expected)
-        dags, errors = self._api.dags(), import_errors(self._api)
-        judged = errors.keys() if affects_all else errors.keys() & reads.keys()
-        if broken := sorted(set(judged) - set(excused)):
-            causes = [f"{file}: {_last_line(errors[file])}" for file in broken]
-            raise RehearseError(f"These do not import in {self._target.label}:\n{listed(causes)}")
+            self._await_files(touched)
+        self._await_parses(own, others_too=others_too)
+        gone = {key for key, value in touched.items() if value is None}  # their errors linger
+        judged = self._errors.keys() if others_too else self._errors.keys() & self._reads.keys()
+        self._require_imports(sorted(judged - {*excused, *gone}))
+        self._require_dags(own)
+        paused = [name for name in self._expected if self._dags.get(name, {}).get("is_paused")]
+        return Verified(sorted(paused), self._held)
+
+    def _require_imports(self, broken: list[str]) -> None:
+        if broken:
+            causes = [f"{file}: {_last_line(self._errors[file])}" for file in broken]
+            held = (
+                f"\nAirflow keeps the old {', '.join(self._held)} until it restarts. List a "
+                "library in plugins/.airflowignore, or promote the plugin on its own first."
+            )
+            raise RehearseError(
+                f"These do not import in {self._target.label}:\n{listed(causes)}"
+                f"{held if self._held else ''}"
+            )
+
+    def _require_dags(self, parsed_anew: set[str]) -> None:
         # A DAG that its file no longer makes stays listed for a while, with its old time.
         present = {
             name: self._file(dag)
-            for name, dag in dags.items()
-            if self._file(dag) not in own
-            or datetime.fromisoformat(dag["last_parsed_time"]) > arrived
+            for name, dag in self._dags.items()
+            if self._file(dag) not in parsed_anew or _time(dag["last_parsed_time"]) > self._arrived
         }
-        absent = [
-            n for n, file in expected.items() if file not in errors and present.get(n) != file
-        ]
-        if absent:
+        importing = {name: f for name, f in self._expected.items() if f not in self._errors}
+        if absent := [name for name, file in importing.items() if present.get(name) != file]:
             raise RehearseError(
                 f"These DAGs are missing, or come from another file:\n{listed(absent)}"
             )
-        return sorted(name for name in expected if name in dags and dags[name]["is_paused"])
 
-    def _await_files(self, touched: Mapping[str, str | None]) -> datetime:
-        """When, by Airflow's clock, it had them all."""
+    def _await_files(self, touched: Mapping[str, str | None]) -> None:
+        def report() -> Json | None:
+            dag = self._api.find("dags", probe.DAG_ID)
+            if dag and str(dag["description"]).startswith(token):
+                return dag
+            self._hurry([dag] if dag else [])
+            return None
+
         self._announce("Waiting for the files to reach Airflow")
         code = {key: md5 for key, md5 in touched.items() if kind_of(key) in {"dags", "plugins"}}
-        bucket, token = self._target.bucket, secrets.token_hex(8)
         self._lock.require()
-        bucket.write(probe.NAME, probe.source(code, token))
-        for _ in self._polls():
-            if (dag := self._api.find("dags", probe.DAG_ID)) and dag["description"] == token:
-                return datetime.fromisoformat(dag["last_parsed_time"])
-            self._hurry([dag] if dag else [])
-        raise RehearseError(
-            f"The files have not reached Airflow after {self._target.settings.timeout} s. Its DAG "
-            f"processor may be down, or an .airflowignore may hide {probe.NAME}."
+        self._target.bucket.write(probe.NAME, probe.source(code, token := secrets.token_hex(8)))
+        if (dag := until(report, self._deadline, self._lock)) is None:
+            raise RehearseError(
+                f"The files have not reached Airflow after {self._target.settings.timeout} s. Its "
+                f"DAG processor may be down, or an .airflowignore may hide {probe.NAME}."
+            )
+        self._arrived, self._held = (
+            _time(dag["last_parsed_time"]),
+            dag["description"].split("\n")[1:],
         )
 
-    def _await_parses(
-        self, own: set[str], others: set[str], since: datetime, expected: Mapping[str, str]
-    ) -> None:
+    def _await_parses(self, own: set[str], *, others_too: bool) -> None:
         """Other teams' files get the same time, but it is no failure if they are never parsed."""
-        self._announce(f"Waiting for Airflow to parse the DAG files: {len(own | others)}")
-        seen: defaultdict[str, list[datetime]] = defaultdict(list)
-        waiting = own | others
-        for _ in self._polls():
-            dags, errors = self._api.dags(), import_errors(self._api)
-            latest = dict(sorted(self._parse_times(dags, errors), key=lambda pair: pair[1]))
-            for file, time_ in latest.items():
-                if time_ > max([since, *seen[file]]):
-                    seen[file].append(time_)
-            waiting = {f for f in own | (others & latest.keys()) if len(seen[f]) < _PARSES}
-            if not waiting:
-                return
-            self._hurry(
-                {self._file(d): d for d in dags.values() if self._file(d) in waiting}.values()
-            )
-        if late := sorted(waiting & own):
-            made = [f"{f}: {', '.join(n for n, of in expected.items() if of == f)}" for f in late]
+        seen: defaultdict[str, set[datetime]] = defaultdict(set)
+
+        def all_parsed() -> bool | None:
+            self._dags, self._errors = self._api.dags(), import_errors(self._api)
+            by_file = {self._file(dag): dag for dag in self._dags.values()}
+            for file, moment in self._latest_parses().items():
+                seen[file] |= {moment} if moment > self._arrived else set()
+            awaited = own | (by_file.keys() - {probe.NAME} if others_too else set())
+            waiting = {file for file in awaited if len(seen[file]) < _PARSES}
+            self._hurry(by_file[file] for file in waiting & by_file.keys())
+            return None if waiting else True
+
+        self._announce("Waiting for Airflow to parse them")
+        until(all_parsed, self._deadline, self._lock)
+        if late := sorted(file for file in own if len(seen[file]) < _PARSES):
+            made = [f"{name} of {file}" for name, file in self._expected.items() if file in late]
             raise RehearseError(
                 f"After {self._target.settings.timeout} s, Airflow has not shown a new parse of "
-                f"these files' DAGs:\n{listed(made)}"
+                f"these DAGs:\n{listed(made)}"
             )
 
-    def _parse_times(
-        self, dags: Mapping[str, Json], errors: Mapping[str, Json]
-    ) -> Iterator[tuple[str, datetime]]:
-        for dag in dags.values():
-            if dag["last_parsed_time"] and self._file(dag) not in errors:
-                yield self._file(dag), datetime.fromisoformat(dag["last_parsed_time"])
-        yield from ((file, datetime.fromisoformat(e["timestamp"])) for file, e in errors.items())
+    def _latest_parses(self) -> dict[str, datetime]:
+        times = [(_time(dag["last_parsed_time"]), self._file(dag)) for dag in self._dags.values()]
+        of_errors = {file: _time(error["timestamp"]) for file, error in self._errors.items()}
+        return {file: moment for moment, file in sorted(times)} | of_errors
 
     def _hurry(self, dags: Iterable[Json]) -> None:
         """Asks for a parse ahead of its time, which Airflow grants from 2.10 on."""
@@ -123,19 +150,8 @@ class Verification:
 
         side_by_side(ask, dags)
 
-    def _polls(self) -> Iterator[None]:
-        return polls(self._deadline, self._lock)
-
     def _file(self, dag: Json) -> str:
         return file_of(self._api.name_of(dag["fileloc"]))
-
-
-def polls(deadline: float, lock: Lock) -> Iterator[None]:
-    pause = 0.3
-    while time.monotonic() < deadline:
-        lock.require()
-        yield
-        time.sleep(pause := min(pause * 1.15, 10))
 
 
 def import_errors(api: AirflowApi) -> dict[str, Json]:
@@ -145,6 +161,10 @@ def import_errors(api: AirflowApi) -> dict[str, Json]:
 def file_of(name: str) -> str:
     """The archive, for a file in one."""
     return "".join(name.partition(".zip/")[:2]).rstrip("/")
+
+
+def _time(text: str | None) -> datetime:
+    return datetime.fromisoformat(text) if text else _NEVER
 
 
 def _last_line(error: Json) -> str:

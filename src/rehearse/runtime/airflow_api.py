@@ -18,6 +18,11 @@ class AirflowApiError(RehearseError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def may_pass(self) -> bool:
+        """Whether it is what a web server that is restarting gives."""
+        return self.status is None or self.status == 429 or self.status >= 500
+
 
 class AirflowApi:
     def __init__(self, address: str, session: requests.Session, airflow_major: int) -> None:

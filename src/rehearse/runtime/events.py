@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from rehearse.cloud.notices import Mail, Refusal
+from rehearse.cloud.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Done:
 
 
 AgentEvent = TaskState | Progress | Message | Failure | Caution | Rejection | End
-Event = AgentEvent | Step | Refusal | Mail
+Event = AgentEvent | Step | Notice
 
 AGENT_EVENT: TypeAdapter[AgentEvent] = TypeAdapter(
     Annotated[AgentEvent, Field(discriminator="event")]

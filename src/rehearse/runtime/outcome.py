@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rehearse.cloud.notices import Mail, Refusal
+from rehearse.cloud.notices import Mail, Refusal, Remark
 from rehearse.runtime.events import Caution, End, Event, Failure, Frame, Message, TaskState
 
 
@@ -66,7 +66,7 @@ class Outcome:
                 self.task(name).cause, self.task(name).traceback = event.cause, event.frames
             case Failure():
                 self.errors.append(event)
-            case Caution():
+            case Caution() | Remark():
                 self.cautions.append(event.text)
             case Message():
                 self.task(event.task).messages.append(event.text)

@@ -34,6 +34,10 @@ _BEHAVIOUR = {
     "database": "Each `rehearse run` starts with a new SQLite database: no earlier runs, and no "
     "Variables that earlier tasks set.",
     "parsing": "The local cluster looks for saved files all the time, not at Composer's intervals.",
+    "pods": "Pods are containers on the local Docker engine, with Composer's limits but no more "
+    "CPUs than it has. Nodes, service accounts and affinity have no effect.",
+    "executor": "A task for the Kubernetes executor runs on the ordinary worker, and its "
+    "executor_config has no effect.",
     "secrets": "Secret Manager is read-only, and has the declared secrets in every project.",
     "storage": "Local Cloud Storage has one project, and no permissions or rate limits.",
 }

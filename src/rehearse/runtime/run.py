@@ -102,6 +102,7 @@ class Runner:
         )
 
     def _refresh(self, project: Project) -> None:
+        self._stage.delete_pods()
         self._stage.workspace.copy_code(project.code)
         copy_data(project)
 

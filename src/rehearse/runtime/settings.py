@@ -5,9 +5,10 @@ import secrets
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
+from rehearse.cloud.pods.settings import kubeconfig
 from rehearse.cloud.wiring import Wiring
 from rehearse.composer.environment import (
     AIRFLOW_DEFAULTS,
@@ -17,6 +18,8 @@ from rehearse.composer.environment import (
 from rehearse.composer.options import is_blocked, translated
 from rehearse.project import Project
 from rehearse.project.overrides import Options
+from rehearse.project.text import read_text
+from rehearse.runtime.files import PRIVATE, replacing
 from rehearse.runtime.watchdog import MARK
 
 _NO_TELEMETRY = {
@@ -110,6 +113,14 @@ def task_variables(
         **ambient,
         "REHEARSE_AMBIENT": ",".join([*ambient, MARK, "REHEARSE_AMBIENT"]),
     }
+
+
+def write_kubeconfig(project: Project, wiring: Wiring, mode: int = PRIVATE) -> None:
+    """The team's own, if it names one; or else one that leads to the pods service."""
+    own = project.config.pods.kubeconfig
+    text = read_text(project.root / own) if own else kubeconfig(str(wiring.pods), str(wiring.token))
+    with replacing(Path(str(wiring.kubeconfig)), mode) as draft:
+        draft.write_text(text)
 
 
 def database_values(project: Project) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from rehearse.cloud.wiring import Wiring
 from rehearse.project import Project
 from rehearse.runtime.choice import runtime_for
 from rehearse.runtime.database import create_database
+from rehearse.runtime.docker.pod_images import LocalBuilds
 from rehearse.runtime.docker.storage import cluster_storage
 from rehearse.runtime.interface import Announce, Runtime
-from rehearse.runtime.settings import task_variables
+from rehearse.runtime.settings import task_variables, write_kubeconfig
 from rehearse.runtime.workspace import Workspace, new_workspace
 
 
@@ -29,6 +30,12 @@ class Stage:
         """Puts an isolated stage's buckets and data folder back as they began."""
         with closing(HTTPConnection(str(self.wiring.reset))) as connection:
             connection.request("POST", "/")
+            connection.getresponse()
+
+    def delete_pods(self) -> None:
+        with closing(HTTPConnection(str(self.wiring.pods))) as connection:
+            login = {"Authorization": f"Bearer {self.wiring.token}"}
+            connection.request("DELETE", "/api/v1/namespaces/all/pods", headers=login)
             connection.getresponse()
 
 
@@ -50,6 +57,7 @@ def set_stage(
             trust_bundle=workspace.folder / "trusted.pem",
             mail=workspace.folder / "mail",
             storage_elsewhere=None if isolated else cluster_storage(project.state),
+            build_image=LocalBuilds(project),
             scratch=workspace.folder if isolated else None,
             on_reset=lambda: workspace.restore_data(project),
         )
@@ -57,5 +65,6 @@ def set_stage(
             runtime = runtime_for(project, docker, announce)
             create_database(runtime, workspace, announce)
             layout = runtime.layout(workspace)
-            variables = task_variables(project, layout, wiring.seen_as(runtime.loopback))
+            write_kubeconfig(project, seen := wiring.seen_as(runtime.loopback))
+            variables = task_variables(project, layout, seen)
             yield Stage(runtime, workspace, variables, wiring)

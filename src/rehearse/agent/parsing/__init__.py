@@ -12,6 +12,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+import psutil
 from airflow.configuration import conf
 
 from ..forks import fork, kill
@@ -26,7 +27,7 @@ OPTIONS = "options"
 
 _GRACE_SECONDS = 2
 _WAITING_SECONDS = 1
-"""A file that has taken this long is probably waiting, so it no longer counts as using a core."""
+"""A file that is asleep after this long no longer counts as using a core."""
 
 _MOST_AT_ONCE = 16
 _FINISHED = 77
@@ -102,7 +103,11 @@ class _Forks:
 
     def _is_full(self) -> bool:
         recently = time.monotonic() - _WAITING_SECONDS
-        busy = sum(started > recently for _, started in self._running.values())
+        busy = sum(
+            started > recently or psutil.Process(process.pid).status() != psutil.STATUS_SLEEPING
+            for process, (_, started) in self._running.items()
+            if process.is_alive()
+        )
         return busy > (os.cpu_count() or 1) or len(self._running) >= _MOST_AT_ONCE
 
     def _work(self, name: str, work: Work) -> None:

@@ -19,7 +19,9 @@ Listener = Callable[[str, str], None]
 
 _Subject = Callable[..., object]
 
-_STAND_INS = {"STORAGE_EMULATOR_HOST": "Cloud Storage", "GCE_METADATA_HOST": "the metadata server"}
+METADATA = "the metadata server"
+
+_STAND_INS = {"STORAGE_EMULATOR_HOST": "Cloud Storage", "GCE_METADATA_HOST": METADATA}
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from airflow.timetables.base import TimeRestriction
 
 from ..versions import AIRFLOW
 from .observer import Observer
+from .pods import describe_pod
 from .templates import Templates
 
 _RUNS_COUNTED = 100
@@ -70,6 +71,7 @@ def _describe_task(task: Any, templates: Templates, observer: Observer) -> dict[
         "pool_slots": task.pool_slots,
         "depends_on_past": bool(task.depends_on_past),
         "arguments": arguments,
+        "pod": describe_pod(_kinds(operator), given),
         "templates": [
             (kind, observer.mask(detail), place)
             for kind, detail, place in templates.problems(task, given)

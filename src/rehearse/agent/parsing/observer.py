@@ -13,7 +13,7 @@ from typing import Any
 
 from ..tracebacks import FRAME, cause_in
 from ..versions import AIRFLOW
-from .calls import intercepted
+from .calls import METADATA, intercepted
 
 GCS = Path(os.environ["DAGS_FOLDER"]).parent
 
@@ -118,7 +118,8 @@ class Observer:
     def _hear_call(self, kind: str, subject: str) -> None:
         main = sys._current_frames().get(threading.main_thread().ident or 0)
         if place := next(_own_frames(sys._getframe()), None) or next(_own_frames(main), None):
-            self._calls[place] = {"kind": kind, "subject": self.mask(subject), "place": place}
+            if place not in self._calls or subject != METADATA:  # a token is only a means
+                self._calls[place] = {"kind": kind, "subject": self.mask(subject), "place": place}
             self._repeatable &= kind in {"variable", "connection"}
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -70,6 +70,9 @@ class Templates:
         except TemplateSyntaxError as error:
             where = "" if file or "\n" not in text else f" (line {error.lineno} of the template)"
             return [("syntax", f"{error.message}{where}", (file, error.lineno) if file else None)]
+        perhaps = {
+            id(node) for branch in tree.find_all(nodes.If) for node in branch.find_all(nodes.Node)
+        }
         return [
             problem
             for node in tree.find_all(
@@ -77,6 +80,7 @@ class Templates:
             )
             if isinstance(node.template, nodes.Const) and not getattr(node, "ignore_missing", False)
             for problem in self._file(str(node.template.value))
+            if id(node) not in perhaps
         ]
 
 

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ..pods import accept_the_kubernetes_executor
 from .interface import Airflow
 
 
@@ -34,6 +35,7 @@ class Airflow3(Airflow):
     def empty_bag(self, folder: Path) -> Any:
         from airflow.dag_processing.dagbag import BundleDagBag
 
+        accept_the_kubernetes_executor()
         return BundleDagBag(
             folder, collect_dags=False, bundle_path=folder, bundle_name=self._BUNDLE
         )

@@ -12,6 +12,7 @@ from rehearse.checks.rules import (
     overrides,
     parse_time,
     plugins,
+    pods,
     pools,
     ruff,
     skips,
@@ -26,5 +27,5 @@ RULES: list[Callable[[Subject], Iterable[Finding]]] = [
     *(imports.find, parse_time.find, ids.find),
     *(skips.find, start_dates.find, targets.find, templates.find, pools.find, clusters.find),
     *(overrides.find, variables.find, plugins.find, keys.find),
-    *(history.find, ruff.find),
+    *(pods.find, history.find, ruff.find),
 ]

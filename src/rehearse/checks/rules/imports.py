@@ -149,10 +149,19 @@ def _missing_value(subject: Subject, failure: ImportFailure) -> Verdict | None:
 
 def _composers_path(subject: Subject, cause: str) -> Verdict | None:
     found = re.search(rf"{GCS_FOLDER}/([^'\"\n]+)", cause)
+    if found and found[1].startswith("data/"):
+        cause = f"The file needs {found[1]}, which only Composer's bucket can have."
+        return "unchecked-file", cause, "Keep what is read at parse time in the dags folder."
     if found and any(f"{n}/".startswith(f"{found[1].rstrip('/')}/") for n in subject.project.files):
         return (
             "unchecked-file",
             f"The file needs {found[0]}, and {GCS_FOLDER} exists only in the image.",
             "Check it with --docker, or build the path from $DAGS_FOLDER.",
+        )
+    if found and cause.startswith("FileNotFoundError"):
+        return (
+            "import-error",
+            f"The file needs {found[1]}, which is not among the files that go to Composer.",
+            f"Map the folder that has it, with `from` and `to` under [folders] in {FILE_NAME}.",
         )
     return None

@@ -30,7 +30,7 @@ def find(subject: Subject) -> Iterator[Finding]:
                 subject.path(parsed.name),
                 1,
                 "slow-file",
-                f"The file takes {parsed.seconds:.1f} s to import, not counting its libraries. "
+                f"The file takes {parsed.seconds:.1f} s to import, beyond its top-level imports. "
                 "Composer pays that at every parse and before every task.",
                 "Move the work into a task, or split the file.",
             )

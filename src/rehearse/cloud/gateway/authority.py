@@ -27,8 +27,12 @@ class Authority:
             .sign(self._key, hashes.SHA256())
         )
 
+    @property
+    def certificate(self) -> bytes:
+        return self._certificate.public_bytes(_PEM)
+
     def write_bundle(self, path: Path) -> None:
-        path.write_bytes(self._certificate.public_bytes(_PEM) + trusted_here())
+        path.write_bytes(self.certificate + trusted_here())
 
     def server_context(self, host: str) -> ssl.SSLContext:
         key = ec.generate_private_key(ec.SECP256R1())

@@ -12,6 +12,8 @@ from rehearse.cloud.gateway.policy import Way
 from rehearse.cloud.gateway.streams import Connection, splice
 from rehearse.cloud.gateway.switchboard import RefusedError, Switchboard
 
+_ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+
 
 @dataclass(frozen=True)
 class _Request:
@@ -20,6 +22,11 @@ class _Request:
     host: str
     port: int
     headers: list[str]
+
+    @property
+    def login(self) -> str:
+        given = (h for h in self.headers if h.lower().startswith("proxy-authorization:"))
+        return next(given, "").rpartition(" ")[2]
 
     @classmethod
     def parse(cls, head: bytes) -> "_Request":
@@ -47,9 +54,14 @@ async def serve_proxy(switchboard: Switchboard, client: Connection) -> None:
             plain = request.port == 80 and _company_proxy(switchboard, request)
             port = own_port if plain else await switchboard.local_port(request.host, request.port)
             writer.write(b"%d\n" % port)
+        elif request.method == "CONNECT" and switchboard.is_private(
+            request.host, request.port, request.login
+        ):
+            writer.write(_ESTABLISHED)
+            await switchboard.serve_private(request.host, client)
         elif request.method == "CONNECT":
             far = await switchboard.connect(request.host, request.port)
-            writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            writer.write(_ESTABLISHED)
             await splice(client, far)
         else:
             await splice(client, await _pass_on(switchboard, request))

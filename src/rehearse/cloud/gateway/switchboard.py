@@ -1,8 +1,11 @@
 """Gives each host and port that a task asks for a loopback port that acts as it."""
 
 import asyncio
+import hmac
+from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from ssl import SSLContext
@@ -21,22 +24,35 @@ class RefusedError(Exception):
     """The message is for the task that made the call."""
 
 
+@dataclass(frozen=True)
+class Routes:
+    """Who answers for each of Google's hosts."""
+
+    front: str
+    """The `host:port` that speaks HTTP for all that `elsewhere` does not name."""
+
+    elsewhere: Mapping[str, str]
+    grpc: Mapping[str, GrpcService]
+    private_grpc: Mapping[str, GrpcService]
+    """For bearers of the token only, which pods are not."""
+
+    token: str = field(repr=False)
+
+
 class Switchboard:
     def __init__(
         self,
         policy: Policy,
         authority: Authority,
         interface: str,
-        front_port: int,
-        grpc: Mapping[str, GrpcService],
+        routes: Routes,
         mail: Path,
         notify: Notify,
     ) -> None:
         self.policy = policy
         self._authority = authority
         self._interface = interface
-        self._front_port = front_port
-        self._grpc = grpc
+        self._routes = routes
         self._mail = mail
         self._notify = notify
         self._listeners: dict[tuple[str, int], asyncio.Server] = {}
@@ -51,7 +67,7 @@ class Switchboard:
         if way is Way.REFUSED:
             raise self._refuse(refusal(host))
         if way is Way.GOOGLE and port == 80:
-            return self._front_port
+            return int(self._routes.front.rpartition(":")[2])
         async with self._opening:
             if (host, port) not in self._listeners:
                 self._listeners[host, port] = await self._listen_as(host, port, way)
@@ -61,6 +77,20 @@ class Switchboard:
         if self.policy.way(host, port) is Way.OUT:
             return await self.reach(host, open_outside(host, port))
         return await asyncio.open_connection(LOOPBACK, await self.local_port(host, port))
+
+    def is_private(self, host: str, port: int, login: str) -> bool:
+        expected = b64encode(f"airflow:{self._routes.token}".encode())
+        return (
+            host in self._routes.private_grpc
+            and self.policy.way(host, port) is Way.GOOGLE
+            and hmac.compare_digest(login.encode(), expected)
+        )
+
+    async def serve_private(self, host: str, client: Connection) -> None:
+        """On the connection that showed the token, since anyone could use a port of its own."""
+        (tls := self._authority.server_context(host)).set_alpn_protocols(["h2"])
+        await client[1].start_tls(tls)
+        await serve_grpc(client, self._routes.private_grpc[host])
 
     async def reach(self, host: str, opening: Awaitable[Connection]) -> Connection:
         try:
@@ -93,9 +123,12 @@ class Switchboard:
 
     async def _answer_for_google(self, host: str, client: Connection) -> None:
         if client[1].get_extra_info("ssl_object").selected_alpn_protocol() == "h2":
-            await serve_grpc(client, self._grpc.get(host) or partial(self._refuse_grpc, host))
+            await serve_grpc(
+                client, self._routes.grpc.get(host) or partial(self._refuse_grpc, host)
+            )
         else:
-            await splice(client, await asyncio.open_connection(LOOPBACK, self._front_port))
+            name, _, port = self._routes.elsewhere.get(host, self._routes.front).rpartition(":")
+            await splice(client, await asyncio.open_connection(name, int(port)))
 
 
 async def listen(

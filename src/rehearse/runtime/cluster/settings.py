@@ -9,10 +9,19 @@ from rehearse.cloud.wiring import Wiring
 from rehearse.project import Project
 from rehearse.project.overrides import Options
 from rehearse.runtime.files import PRIVATE, replacing, write_json
-from rehearse.runtime.settings import Layout, database_values, new_key, task_variables
+from rehearse.runtime.settings import (
+    Layout,
+    database_values,
+    new_key,
+    task_variables,
+    write_kubeconfig,
+)
 from rehearse.runtime.workspace import install_agent
 
 UI_USER = "admin"
+
+QUEUES = ("default", "kubernetes")
+"""The second is for Composer's Kubernetes executor, whose tasks an ordinary worker takes here."""
 
 CELERY: Options = {
     ("core", "executor"): "CeleryExecutor",
@@ -67,11 +76,12 @@ def write_settings(
             "REHEARSE_ACCOUNT": project.account or "",
             "REHEARSE_AIRFLOW": str(project.packages.image.airflow_major),
             "REHEARSE_COOKIE": f"session-{_digest(_digest(layout.key))[:8]}",
-            "REHEARSE_QUEUES": ",".join(dict.fromkeys(["default", *project.config.local.queues])),
+            "REHEARSE_QUEUES": ",".join(dict.fromkeys([*QUEUES, *project.config.local.queues])),
             "REHEARSE_SEED": str(folder / "seed.json"),
             "REHEARSE_UI_PASSWORD_FILE": str(folder / "ui-password"),
         }
     )
+    write_kubeconfig(project, wiring, mode)
     write_json(folder / "settings.json", variables, mode)
 
 
@@ -93,6 +103,10 @@ def ui_password(project: Project) -> str:
 def cluster_key(folder: Path) -> str:
     """Encrypts the database's secrets, so it is kept as long as the database is."""
     return _kept(folder / "key", new_key)
+
+
+def pods_token(key: str) -> str:
+    return _digest(f"pods{key}")
 
 
 def _kept(path: Path, generate: Callable[[], str]) -> str:

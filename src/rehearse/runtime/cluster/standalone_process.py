@@ -15,6 +15,7 @@ from rehearse.project import Project, load_project
 from rehearse.runtime.cluster.settings import cluster_key, write_settings
 from rehearse.runtime.cluster.standalone import StandaloneCluster
 from rehearse.runtime.cluster.sync import Sync
+from rehearse.runtime.docker.pod_images import LocalBuilds
 from rehearse.runtime.files import PRIVATE
 from rehearse.runtime.pinned import PinnedEnvironment, pinned_environment
 from rehearse.runtime.supervisor import supervised
@@ -29,7 +30,11 @@ def main(port: int, account: str | None) -> None:
     states = {"cloud": "running"}
     with cluster.alive, ExitStack() as stack:
         cluster.note(port, states)
-        place = Placement(workspace.folder / "trusted.pem", project.state / "mail")
+        place = Placement(
+            workspace.folder / "trusted.pem",
+            project.state / "mail",
+            build_image=LocalBuilds(project),
+        )
         wiring = stack.enter_context(in_background(stand_ins(project, place, log_notice)))
         _configure(project, environment, workspace, wiring, port)
         for secret in ("settings.json", "seed.json"):

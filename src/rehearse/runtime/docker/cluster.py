@@ -17,6 +17,7 @@ from rehearse.runtime.cluster.interface import Service, Shell, Status, python_fo
 from rehearse.runtime.cluster.settings import ui_password
 from rehearse.runtime.docker import storage
 from rehearse.runtime.docker.compose import Compose, DockerError, docker
+from rehearse.runtime.docker.pod_images import build
 from rehearse.runtime.docker.services import COMPANY_AUTHORITIES, CONFIGURED
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.supervisor import Launch
@@ -46,6 +47,9 @@ class ComposeCluster:
             "REHEARSE_REVISION": self._revision(),
             "REHEARSE_SECRETS": json.dumps(of_shell),
         }
+        for name, image in project.config.pods.images.items():
+            announce(f"Bringing the pod image {name} up to date")
+            build(project.root, image, image.local_tag)
         announce("Starting the containers. The first time, that builds the image")
         options = [f"--scale={entry}" for entry in scale]
         try:

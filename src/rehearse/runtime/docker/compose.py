@@ -69,8 +69,9 @@ def docker_program() -> str:
     raise UsageError("docker is not on your PATH.\nInstall Docker, or use --no-docker.")
 
 
-def docker(*arguments: str) -> str:
-    return _output(subprocess.run([docker_program(), *arguments], capture_output=True, text=True))
+def docker(*arguments: str, env: Mapping[str, str] | None = None) -> str:
+    command, variables = [docker_program(), *arguments], {**os.environ, **(env or {})}
+    return _output(subprocess.run(command, env=variables, capture_output=True, text=True))
 
 
 class DockerError(RehearseError):

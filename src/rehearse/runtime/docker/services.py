@@ -1,14 +1,16 @@
-"""What the stand-ins' image runs: `configure`, `cloud` or `metadata`."""
+"""What the stand-ins' image runs: `configure`, `cloud`, `metadata` or `pods`."""
 
+import asyncio
 import ipaddress
 import json
 import os
 import re
 import shutil
+import signal
 import socket
 import sys
 import threading
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 
 import certifi
@@ -17,6 +19,7 @@ import psutil
 from rehearse.cloud.metadata.server import MetadataServer
 from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
 from rehearse.cloud.notices import log_notice
+from rehearse.cloud.pods.settings import PodSettings
 from rehearse.cloud.serving import in_background, serve
 from rehearse.cloud.wiring import Wiring
 from rehearse.composer.environment import GCS_FOLDER, Identity
@@ -41,10 +44,23 @@ _GATEWAY_PORT = 3128
 _ACCOUNT = os.environ.get("REHEARSE_ACCOUNT") or None
 # Apart, so that an offline Airflow that is still shutting down can never fetch a real token.
 _METADATA_PORT = 8981 if _ACCOUNT else 8980
+_PODS_PORT = 8001
+_WIRING = Wiring(
+    gateway=f"cloud:{_GATEWAY_PORT}",
+    metadata=f"metadata:{_METADATA_PORT}",
+    storage=None if _ACCOUNT else f"cloud:{storage.PORT}",
+    trust_bundle=_SETTINGS / "trusted.pem",
+)
 
 
 def configure() -> None:
-    from rehearse.runtime.cluster.settings import CELERY, cluster_key, ui_password, write_settings
+    from rehearse.runtime.cluster.settings import (
+        CELERY,
+        cluster_key,
+        pods_token,
+        ui_password,
+        write_settings,
+    )
     from rehearse.runtime.cluster.sync import Sync
     from rehearse.runtime.docker.compose import build_arguments
     from rehearse.runtime.settings import Layout
@@ -68,12 +84,15 @@ def configure() -> None:
         inherited={},
         key=cluster_key(_SETTINGS),
     )
-    wiring = Wiring(
-        gateway=f"cloud:{_GATEWAY_PORT}",
-        metadata=f"metadata:{_METADATA_PORT}",
-        storage=None if _ACCOUNT else f"cloud:{storage.PORT}",
-        trust_bundle=_SETTINGS / "trusted.pem",
+    wiring = replace(
+        _WIRING,
         subnet=_subnet(),
+        pods=f"pods:{_PODS_PORT}",
+        kubeconfig=_SETTINGS / "kubeconfig",
+        token=(token := pods_token(layout.key)),
+    )
+    write_json(
+        _SETTINGS / "pods.json", asdict(PodSettings.of(project, pods_token(token)[:12], token))
     )
     write_settings(project, layout, wiring, CELERY, "http://webserver:8080", _SETTINGS, READABLE)
     write_json(_SETTINGS / "identity.json", asdict(project.identity), READABLE)
@@ -100,7 +119,9 @@ def cloud() -> None:
         interface=_EVERYWHERE,
         gateway_port=_GATEWAY_PORT,
         storage_port=storage.PORT,
-        metadata_elsewhere=f"metadata:{_METADATA_PORT}",
+        metadata_elsewhere=_WIRING.metadata,
+        pods_elsewhere=f"pods:{_PODS_PORT}",
+        token=_pod_settings().token,
     )
     with in_background(stand_ins(project, place, log_notice)):
         if not _ACCOUNT:
@@ -121,6 +142,24 @@ def metadata() -> None:
     server = MetadataServer(identity, tokens, log_notice)
     with in_background(serve(server, _METADATA_PORT, _EVERYWHERE)):
         threading.Event().wait()
+
+
+def pods() -> None:
+    from rehearse.cloud.pods.api import PodsApi
+    from rehearse.cloud.pods.node import Node
+
+    async def hold() -> None:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, (over := asyncio.Event()).set)
+        node = Node(_pod_settings(), lambda: _WIRING, log_notice, build=None)
+        async with serve(PodsApi(node, log_notice), _PODS_PORT, _EVERYWHERE):
+            await over.wait()
+        await node.close()
+
+    asyncio.run(hold())
+
+
+def _pod_settings() -> PodSettings:
+    return PodSettings(**json.loads((_SETTINGS / "pods.json").read_text()))
 
 
 def _become_owner_of(path: Path) -> None:
@@ -152,7 +191,7 @@ def _subnet() -> str:
 
 if __name__ == "__main__":
     try:
-        {"configure": configure, "cloud": cloud, "metadata": metadata}[sys.argv[1]]()
+        {"configure": configure, "cloud": cloud, "metadata": metadata, "pods": pods}[sys.argv[1]]()
     except RehearseError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)

@@ -71,11 +71,14 @@ class Cache:
         seen_read = {name for parsed in saved.parsed for name in parsed.reads}
         if any(not name.endswith(".py") for name in changed - seen_read):
             return {}  # C code may have read it, unobserved
+        may_have_written = any(
+            c.kind == "database" for parsed in saved.parsed for c in parsed.calls
+        )
         return {
             parsed.name: parsed
             for parsed in saved.parsed
             if parsed.repeatable
-            and not parsed.errors
+            and not (parsed.errors or (parsed.calls and may_have_written))
             and changed.isdisjoint([parsed.name, *parsed.reads])
         }
 

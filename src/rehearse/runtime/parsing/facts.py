@@ -19,6 +19,20 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Pod:
+    on_executor: bool
+    """Whether it is the task's own pod, under the Kubernetes executor."""
+
+    namespace: str | None
+    resources: Mapping[str, Any]
+    has_template: bool
+    has_affinity: bool
+    containers: tuple[str, ...]
+    needs: tuple[tuple[str, str], ...]
+    """The kind and name of each Secret and ConfigMap."""
+
+
+@dataclass(frozen=True)
 class Task:
     id: str
     place: Place
@@ -34,6 +48,7 @@ class Task:
     """The few that rules look at."""
 
     templates: tuple[tuple[Literal["missing", "syntax"], str, Place | None], ...]
+    pod: Pod | None
 
     def is_a(self, *kinds: str) -> bool:
         return any(kind in self.kinds for kind in kinds)

@@ -36,9 +36,12 @@ def install(uv: Uv, packages: PackageList, extras: Sequence[Requirement]) -> Ins
             versions = resolve(uv, pins, extras, left_out)
             uv.install(versions)
         except UvError as error:
-            if error.unavailable is None:
+            if error.unknown in pins:
+                name, reason = error.unknown, "no index has a package of that name"
+            elif error.unavailable:
+                name, reason = error.unavailable
+            else:
                 raise
-            name, reason = error.unavailable
             if name not in dispensable or name in left_out:
                 raise RehearseError(
                     f"{name} cannot be installed: {reason}.\n\n{error.report}\n\n"
@@ -62,7 +65,7 @@ def resolve(
         try:
             return uv.resolve(requirements, pins, exclude=[*INTERNAL_PACKAGES, *left_out])
         except UvError as error:
-            if error.is_conflict and not error.unavailable:
+            if error.is_conflict and not error.unavailable and error.unknown not in pins:
                 raise _ConflictError(error.report) from None
             raise
 

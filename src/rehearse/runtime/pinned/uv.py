@@ -38,6 +38,14 @@ class UvError(RehearseError):
         return "No solution found" in self._one_line
 
     @property
+    def unknown(self) -> NormalizedName | None:
+        """The package that no index has, if that was the trouble."""
+        found = re.search(
+            r"Because ([\w.-]+) was not found in the package registry", self._one_line
+        )
+        return canonicalize_name(found[1]) if found else None
+
+    @property
     def unavailable(self) -> tuple[NormalizedName, str] | None:
         """The package that this machine cannot have, with the reason, if that was the trouble."""
         for pattern, reason in _UNAVAILABLE.items():

@@ -1,0 +1,66 @@
+"""Does the job of unzip_images in pods, which need no Airflow and little memory."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
+
+from operators.compat import DAG, BashOperator, Param
+from operators.image_names import RENAME_RULES
+from operators.pod_profiles import SMALL
+
+RANGES = ("a-d", "e-h", "i-l", "m-p", "q-t", "u-z")
+GROUPS = {letters.replace("-", "_"): f"[{letters}{letters.upper()}]*" for letters in RANGES}
+GROUPS["rest"] = "[!a-zA-Z]*"
+
+SOURCE = "{{ params.source or var.value.unzip_source }}"
+DESTINATION = "{{ params.destination or var.value.unzip_destination }}"
+
+
+def unzipper(task_id: str, *arguments: str, **options: Any) -> Any:
+    return KubernetesPodOperator(
+        task_id=task_id,
+        image="{{ var.value.unzipper_image }}",
+        arguments=list(arguments),
+        namespace="composer-user-workloads",
+        config_file="/home/airflow/composer_kube_config",
+        kubernetes_conn_id="kubernetes_default",
+        log_pod_spec_on_failure=False,
+        **SMALL.for_pod(),
+        **options,
+    )
+
+
+with DAG(
+    "unzip_images_in_pods",
+    description=__doc__,
+    doc_md=Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
+    schedule=None,
+    start_date=datetime(2025, 1, 1, tzinfo=UTC),
+    max_active_runs=1,
+    default_args={"retries": 2, "retry_delay": timedelta(minutes=1)},
+    params={
+        "source": Param(None, type=["null", "string"], description="Default: unzip_source."),
+        "destination": Param(
+            None, type=["null", "string"], description="Default: unzip_destination."
+        ),
+    },
+    tags=["example"],
+):
+    groups = [
+        unzipper(f"unzip_{name}", "extract", "--only", pattern, "--", SOURCE, DESTINATION)
+        for name, pattern in GROUPS.items()
+    ]
+    rules = [word for rule in RENAME_RULES for word in ("--rule", *rule)]
+    # One bad archive fails its group and the run, but the others' images are still renamed.
+    rename = unzipper("rename", "rename", *rules, "--", DESTINATION, trigger_rule="all_done")
+    listing = BashOperator(
+        task_id="list",
+        bash_command='set -o pipefail; gsutil ls "${DESTINATION%/}/**" | sed "\\\\#/_unzipper/#d"',
+        env={"DESTINATION": DESTINATION},
+        append_env=True,
+    )
+
+    groups >> rename
+    [*groups, rename] >> listing

@@ -1,0 +1,63 @@
+"""What the rules need to know of a task's pod. No value of a variable is among it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_PARTS = ("env_vars", "env_from", "volumes", "init_containers", "full_pod_spec")
+_REFERENCES = {
+    **dict.fromkeys(["secretKeyRef", "secretRef", "secret"], "Secret"),
+    **dict.fromkeys(["configMapKeyRef", "configMapRef", "configMap"], "ConfigMap"),
+}
+
+
+def describe_pod(kinds: list[str], given: Mapping[str, Any]) -> dict[str, Any] | None:
+    config = given.get("executor_config")
+    override = config.get("pod_override") if isinstance(config, dict) else None
+    on_executor = (
+        given.get("queue") == "kubernetes" or given.get("executor") == "KubernetesExecutor"
+    )
+    if "KubernetesPodOperator" in kinds:
+        whole = _plain(given.get("full_pod_spec")) or {}
+        own = _plain(given.get("container_resources"))
+    elif on_executor:
+        whole, own, given = _plain(override) or {}, None, {}
+    else:
+        return None
+    spec = whole.get("spec") or {}
+    containers = spec.get("containers") or [{}]
+    secrets = given.get("secrets") if isinstance(given.get("secrets"), list) else []
+    needs = {("Secret", secret.secret) for secret in secrets or ()}
+    needs.update(_references([whole, *(_plain(given.get(part)) for part in _PARTS)]))
+    namespace = given.get("namespace") or (whole.get("metadata") or {}).get("namespace")
+    return {
+        "on_executor": "KubernetesPodOperator" not in kinds,
+        "namespace": namespace if isinstance(namespace, str) else None,
+        "resources": own or containers[0].get("resources") or {},
+        "has_template": bool(given.get("pod_template_file") or given.get("pod_template_dict")),
+        "has_affinity": bool(_plain(given.get("affinity")) or spec.get("affinity")),
+        "containers": [container.get("name") or "base" for container in containers],
+        "needs": sorted((kind, name) for kind, name in needs if isinstance(name, str)),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """As the API would get it. None for what is known only at run time."""
+    if hasattr(value, "attribute_map"):
+        value = {key: getattr(value, name) for name, key in value.attribute_map.items()}
+    if isinstance(value, dict):
+        return {key: plain for key, item in value.items() if (plain := _plain(item)) is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, str | int | float) else None
+
+
+def _references(value: Any) -> Iterator[tuple[str, Any]]:
+    for key, item in (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value if isinstance(value, list) else ())
+    ):
+        if key in _REFERENCES and isinstance(item, dict) and not item.get("optional"):
+            yield _REFERENCES[key], item.get("name") or item.get("secretName")
+        elif isinstance(item, dict | list):
+            yield from _references(item)

@@ -1,0 +1,61 @@
+"""What the pods service is told, and how Airflow is led to it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from rehearse.composer.environment import POD_NAMESPACE
+from rehearse.project import Project
+
+GKE_HOST = "gke.googleapis.com"
+"""The address that every GKE cluster has here."""
+
+CLUSTERS_HOST = "container.googleapis.com"
+
+Tables = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class PodSettings:
+    owner: str
+    """The label of everything that it makes in Docker."""
+
+    token: str = field(repr=False)
+    generation: int
+    secrets: Tables = field(repr=False)
+    config_maps: Tables = field(repr=False)
+    stand_ins: Mapping[str, str]
+    """A local image for each pattern of registries' images."""
+
+    @classmethod
+    def of(cls, project: Project, owner: str, token: str) -> "PodSettings":
+        pods, values = project.config.pods, project.values
+        built = {image.repository: image.local_tag for image in pods.images.values()}
+        generation = project.packages.image.generation
+        return cls(
+            owner, token, generation, values.pod_secrets, values.config_maps, built | pods.stand_ins
+        )
+
+    def local_image(self, image: str) -> str:
+        """A pattern with no tag fits every tag and digest."""
+        folder, slash, name = image.partition("@")[0].rpartition("/")
+        names = (image, f"{folder}{slash}{name.partition(':')[0]}")
+        fitting = (
+            local for p, local in self.stand_ins.items() if any(fnmatchcase(n, p) for n in names)
+        )
+        return next(fitting, image)
+
+
+def kubeconfig(address: str, token: str) -> str:
+    context = {"cluster": "rehearse", "user": "rehearse", "namespace": POD_NAMESPACE}
+    return json.dumps(
+        {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "rehearse",
+            "clusters": [{"name": "rehearse", "cluster": {"server": f"http://{address}"}}],
+            "users": [{"name": "rehearse", "user": {"token": token}}],
+            "contexts": [{"name": "rehearse", "context": context}],
+        }
+    )

@@ -1,0 +1,81 @@
+"""Builds and pushes the project's pod images, and pins each by its digest.
+
+No two builds are alike. So an image is built once for its sources, and production gets the very
+digest that passed staging.
+"""
+
+import hashlib
+import re
+from contextlib import closing
+
+from rehearse.errors import RehearseError
+from rehearse.project import Project
+from rehearse.project.config import PodImage
+from rehearse.project.folders import walk
+from rehearse.release.records import Built, Release
+from rehearse.release.target import Target
+from rehearse.runtime.docker.pod_images import build
+from rehearse.runtime.interface import Announce
+
+_GOOGLES_REGISTRIES = (".pkg.dev", "gcr.io")
+
+
+class Images:
+    def __init__(self, project: Project, target: Target, announce: Announce) -> None:
+        self._project = project
+        self._target = target
+        self._announce = announce
+        self._images = project.config.pods.images
+        self.sources = {name: self._digest(image) for name, image in self._images.items()}
+        self._pushed: dict[str, str] = {}
+        self._unbuilt: list[str] = []
+
+    def pinned(self, release: Release, known: Release | None) -> Release:
+        """With the digests of `known` where the sources are the same."""
+        earlier = known.images if known else {}
+        same = {n: b.reference for n, b in earlier.items() if b.source == self.sources.get(n)}
+        references = {} if self._target.settings.files_only else self._pushed | same
+        wanted = () if self._target.settings.files_only else self._images
+        self._unbuilt = [name for name in wanted if name not in references]
+        variables = {f"variables/{name}_image": references.get(name, "unbuilt") for name in wanted}
+        images = {n: Built(source=self.sources[n], reference=r) for n, r in references.items()}
+        return release.model_copy(update={"items": release.items | variables, "images": images})
+
+    def push(self) -> None:
+        if self._unbuilt and self._target.settings.after:
+            raise RehearseError(
+                f"The image {self._unbuilt[0]} was not built for {self._target.settings.after}.\n"
+                "Take files_only off that environment."
+            )
+        for name in self._unbuilt:
+            image = self._images[name]
+            self._announce(f"Building and pushing the image {name}")
+            tag = self.sources[name][:12]
+            build(self._project.root, image, f"{image.repository}:{tag}", image.platform)
+            self._pushed[name] = f"{image.repository}@{self._push(image.repository, tag)}"
+
+    def _push(self, repository: str, tag: str) -> str:
+        from rehearse.cloud.pods.engine import connect  # slow to import
+
+        is_googles = repository.partition("/")[0].endswith(_GOOGLES_REGISTRIES)
+        login = {"username": "oauth2accesstoken", "password": self._target.credentials.token}
+        with closing(connect()) as engine:
+            options = {"auth_config": login} if is_googles else {}
+            reports = list(engine.images.push(repository, tag, stream=True, decode=True, **options))
+        for report in reports:
+            if digest := report.get("aux", {}).get("Digest"):
+                return str(digest)
+            if found := re.search(r"digest: (sha256:\w+)", report.get("status", "")):
+                return found[1]
+        cause = next((report["error"] for report in reports if "error" in report), "no digest")
+        raise RehearseError(
+            f"{repository} could not be pushed: {cause}\nCheck its address and rights."
+        )
+
+    def _digest(self, image: PodImage) -> str:
+        root = self._project.root
+        digest = hashlib.sha256(image.model_dump_json().encode())
+        for file in (root / image.dockerfile, *walk(root / image.context, [".rehearse"])):
+            digest.update(f"\0{file.relative_to(root)}\0{file.stat().st_mode & 0o100}".encode())
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
+        return digest.hexdigest()

@@ -1,0 +1,61 @@
+"""Promotes the current commit."""
+
+from rehearse.project import Project
+from rehearse.project.git import first_commit
+from rehearse.release import gates
+from rehearse.release.content import committed
+from rehearse.release.credentials import google_errors
+from rehearse.release.images import Images
+from rehearse.release.journal import Journal
+from rehearse.release.pod_needs import missing_for_pods
+from rehearse.release.reports import Plan
+from rehearse.release.shipment import Shipment
+from rehearse.release.target import Target
+from rehearse.release.turn import Request, entry_of, plan_of, turn
+
+
+def promote(project: Project, request: Request, *, forward_only: bool = False) -> Plan:
+    label = request.environment
+    settings = project.config.environment(label)
+    with committed(project) as content, google_errors():
+        target = Target(project, label)
+        target.require_image(project.packages.image.name)
+        parsed = gates.checked(project, content, label, request.docker, request.announce)
+        before = Target(project, settings.after, target.credentials) if settings.after else None
+        images = Images(content.project, target, request.announce)
+        unpinned = content.release(label, parsed, images.sources)
+
+        def judge(journal: Journal) -> tuple[Shipment, Plan]:
+            target.require_image(unpinned.image)
+            proof = gates.Proof(before, unpinned) if before else None
+            release = images.pinned(unpinned, proof.release if proof else journal.current)
+            shipment = Shipment.of(
+                journal, release, request.overwrite, request.announce, is_old=False
+            )
+            plan = plan_of(shipment)
+            plan.refusals += proof.refusals(target) if proof else ()
+            plan.refusals += gates.unmet_needs(shipment, parsed)
+            plan.refusals += gates.another_repository(project, journal.state)
+            plan.refusals += (
+                gates.overtaken(project, journal.state, release) if forward_only else ()
+            )
+            missing_for_pods(project, target, plan)
+            return shipment, plan
+
+        with turn(project, target, request, judge, images.push) as (shipment, plan, lock):
+            state = shipment.journal.state
+            if lock and not (shipment.has_nothing_to_do and _is_proven(shipment)):
+                state.origin = state.origin or first_commit(project.root)
+                live = state.entry(state.current)
+                previous = live.previous if live and shipment.is_the_live_one else state.current
+                files = {str(name): file for name, file in content.project.files.items()}
+                plan.conclude(
+                    shipment.ship(entry_of("promote", project, shipment, previous), files, lock)
+                )
+            return plan
+
+
+def _is_proven(shipment: Shipment) -> bool:
+    """Whether the history already says what a new attempt would, for the next environment."""
+    last = shipment.journal.state.last_attempt(shipment.release.id)
+    return bool(last and last.outcome == "passed" and last.unapplied == shipment.unapplied)

@@ -1,0 +1,97 @@
+"""Returns to an earlier release, or takes back a promotion that was cut off."""
+
+import time
+
+from rehearse.errors import RehearseError, UsageError
+from rehearse.project import Project
+from rehearse.release import lock as locking
+from rehearse.release.credentials import google_errors
+from rehearse.release.journal import Journal
+from rehearse.release.records import Entry, Holder, State
+from rehearse.release.reports import Plan, Step
+from rehearse.release.shipment import Shipment
+from rehearse.release.target import Target
+from rehearse.release.turn import Request, entry_of, exclusive, plan_of, turn
+from rehearse.release.undo import undo
+from rehearse.release.waiting import until
+
+
+def rollback(project: Project, request: Request, to: str | None) -> Plan:
+    """`to` is a number in the history, or the start of a release's id or of its commit."""
+    with google_errors():
+        target = Target(project, request.environment)
+        state = target.bucket.state()
+        if to is None and state.pending and state.history[-1].action == "promote":
+            return _take_back(project, target, state, request)
+        if to is None and not state.pending and not request.plan_only:
+            _refuse_after_an_early_kill(project, target, request)
+
+        def judge(journal: Journal) -> tuple[Shipment, Plan]:
+            release = target.bucket.release(_destination(journal.state, to, target.label).record)
+            target.require_image(release.image)
+            shipment = Shipment.of(
+                journal, release, request.overwrite, request.announce, is_old=True
+            )
+            return shipment, plan_of(shipment)
+
+        def entry(shipment: Shipment) -> Entry:
+            previous = _destination(shipment.journal.state, to, target.label).previous
+            return entry_of("rollback", project, shipment, previous)
+
+        if not target.airflow_answers():
+            request.announce("Airflow does not answer, so files and settings go back first")
+            target.without_airflow = True
+            with turn(project, target, request, judge) as (shipment, plan, lock):
+                if not lock:
+                    return plan
+                shipment.deliver(entry(shipment), {}, lock)
+                until(target.airflow.health, time.monotonic() + target.settings.timeout, lock)
+            target.without_airflow = False
+        with turn(project, target, request, judge) as (shipment, plan, lock):
+            if lock and not shipment.has_nothing_to_do:
+                plan.conclude(shipment.ship(entry(shipment), {}, lock))
+            return plan
+
+
+def _refuse_after_an_early_kill(project: Project, target: Target, request: Request) -> None:
+    """Whoever means to take that promotion back does not mean to lose the live release."""
+    if holder := target.bucket.read(Holder, locking.NAME):
+        with exclusive(project, target, request.announce):
+            raise RehearseError(
+                f"The promotion by {holder.who} left nothing unfinished to take back.\n"
+                "To return to the release before the live one, run this again."
+            )
+
+
+def _take_back(project: Project, target: Target, state: State, request: Request) -> Plan:
+    before = state.entry(state.current)
+    keys = sorted(state.pending.written if state.pending else ())
+    steps = [Step(key, "restore", None, None) for key in keys]
+    note = f"This takes back the unfinished promotion by {state.history[-1].who}."
+    release, commit = (before.release, before.commit) if before else ("", "")
+    request.show(plan := Plan(target.label, release, commit, steps, [], [], [note], []))
+    if request.plan_only:
+        return plan
+    with exclusive(project, target, request.announce) as lock:
+        if (journal := Journal(target)).state != state:
+            raise RehearseError(f"{target.label} has just changed.\nRun the command again.")
+        try:
+            plan.conclude(undo(journal, lock, request.announce, request.overwrite))
+        except RehearseError as error:
+            cut_off = target.bucket.release(state.history[-1].record)
+            raise RehearseError(journal.masked(error, cut_off.items.items())) from None
+    return plan
+
+
+def _destination(state: State, to: str | None, label: str) -> Entry:
+    current = state.entry(state.current)
+    if to is None:
+        is_resumed = state.pending and state.history[-1].action == "rollback"
+        if entry := state.history[-1] if is_resumed else current and state.entry(current.previous):
+            return entry
+        raise RehearseError(f"{label} has no earlier release.\nSee `rehearse releases {label}`.")
+    for entry in reversed(state.history):
+        by_digest = len(to) >= 7 and (entry.release.startswith(to) or entry.commit.startswith(to))
+        if entry.outcome == "passed" and (by_digest or to == str(entry.number)):
+            return entry
+    raise UsageError(f"No release {to} has passed in {label}.\nSee `rehearse releases {label}`.")

@@ -1,0 +1,59 @@
+"""Composer's sizing of a pod, and what a pod may not ask for."""
+
+import pytest
+
+from rehearse.cloud.api_error import ApiError
+from rehearse.cloud.pods.settings import PodSettings
+from rehearse.cloud.pods.spec import Spec
+from rehearse.composer.pods import GB, Size, size_in_composer
+
+SETTINGS = PodSettings(
+    "owner", "token", 3, {}, {}, {"gcr.io/acme/*": "local", "r:5000/etl": "etl:dev"}
+)
+
+
+@pytest.mark.parametrize(
+    ("asked", "cpu", "gigabytes"),
+    [
+        ({}, 0.5, 2),
+        ({"cpu": "100m", "memory": "128Mi"}, 0.25, 2),
+        ({"cpu": "500m", "memory": "2Gi"}, 0.5, 3),
+        ({"memory": "16G"}, 0.5, 4),
+        ({"cpu": "1000m", "memory": "10G"}, 1, 8),
+        ({"cpu": "5"}, 6, 24),
+        ({"cpu": "64", "memory": "1G"}, 32, 16),
+    ],
+)
+def test_composer_3(asked, cpu, gigabytes):
+    resources = {"limits": asked, "requests": {"cpu": "1m"} if "cpu" in asked else None}
+    assert size_in_composer(3, resources) == Size(cpu, gigabytes * GB)
+
+
+@pytest.mark.parametrize(
+    ("of_pod", "of_container", "named"),
+    [
+        ({"hostNetwork": True}, {}, "hostNetwork"),
+        ({"hostPID": True}, {}, "hostPID"),
+        ({"volumes": [{"name": "v", "hostPath": {"path": "/"}}]}, {}, "hostPath"),
+        (
+            {"initContainers": [{"name": "i", "securityContext": {"privileged": True}}]},
+            {},
+            "privileged",
+        ),
+        ({}, {"securityContext": {"capabilities": {"add": ["SYS_ADMIN"]}}}, "capabilities"),
+        (
+            {"volumes": [{"name": "v", "nfs": {}}]},
+            {"volumeMounts": [{"name": "v", "mountPath": "/v"}]},
+            "nfs",
+        ),
+    ],
+)
+def test_a_pod_gets_nothing_of_the_host(of_pod, of_container, named):
+    pod = {"spec": {"containers": [{"name": "base", "image": "i", **of_container}], **of_pod}}
+    with pytest.raises(ApiError, match=named):
+        Spec(pod, SETTINGS, in_composer=True).containers("containers")
+
+
+def test_a_local_image_stands_in_for_any_tag_or_digest():
+    images = ["gcr.io/acme/a:1", "r:5000/etl@sha256:0", "r:5000/etl:2", "r:5000/etl2"]
+    assert [*map(SETTINGS.local_image, images)] == ["local", "etl:dev", "etl:dev", "r:5000/etl2"]
