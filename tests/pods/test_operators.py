@@ -109,6 +109,7 @@ size = measure()
 size >> pod("outgrows", eat, **sized_for(size))
 size >> pod("fits", eat, **sized_for(size, times=8))
 pod("exits", "exit 3")
+pod("bad_init", "true", do_xcom_push=True, init_containers=[k8s.V1Container(name="i", image=IMAGE, command=["false"])])
 pod("no_image", "true", image="localhost:1/absent")
 pod("no_secret", "true", secrets=[Secret("env", "A", "absent", "k")])
 pod("privileged", "true", container_security_context={"privileged": True})
@@ -149,7 +150,7 @@ def start(name, **options):
     return gke.GKEStartPodOperator(task_id=name, cluster_name="c", namespace="default", image=IMAGE, do_xcom_push=True,
                                    cmds=["sh", "-c", "sleep 2; echo 5 > /airflow/xcom/return.json"], **at, **options)
 pods = [start("plain"), start("deferred", deferrable=True, poll_interval=0.5)]
-gke.GKECreateClusterOperator(task_id="create", body={"name": "c", "autopilot": {"enabled": True}}, **at) >> pods
+gke.GKECreateClusterOperator(task_id="create", body={"name": "c", "initial_node_count": 1}, **at) >> pods
 pods >> gke.GKEDeleteClusterOperator(task_id="delete", name="c", **at)
 save("values", [each.output for each in pods])
 """
@@ -163,7 +164,7 @@ save("values", [each.output for each in pods])
 
 
 def test_nothing_is_left_after_a_kill(project):
-    project.dag(POD + "pod('t', 'echo started; sleep 600', do_xcom_push=True)")
+    project.dag(POD + "pod('t', 'echo started; echo the operator holds a line back; sleep 600', do_xcom_push=True)")
     with project.started("run", "example") as process:
         logs = ".rehearse/runs/*/logs/t.1.log"
         wait_until(lambda: any("] started" in log.read_text() for log in project.root.glob(logs)))

@@ -78,9 +78,10 @@ class Engine:
             labels=self.labels,
             use_config_proxy=False,
         )
-        for path in container.scratch:  # Kubernetes lets any user write an emptyDir
-            made.put_archive(path, _archive({".": None}))
-        made.put_archive("/", _archive({**files, **container.files}))
+        # The folders are named because Kubernetes lets any user write an emptyDir.
+        made.put_archive(
+            "/", _archive({**dict.fromkeys(container.scratch), **files, **container.files})
+        )
         return made
 
     def volume(self) -> str:

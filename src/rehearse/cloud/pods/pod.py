@@ -99,6 +99,9 @@ class Pod:
     def _live(self, network: str, env: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         for container in self._first:
             if not self._begin(container, network, env, files) or self._follow(container):
+                if XCOM_SIDECAR in self.states:  # or the operator would wait for it to start
+                    self.end_sidecar()
+                self._remark(f"The init container {container.name} failed.")
                 return
         if XCOM_SIDECAR in self.states:
             self.states[XCOM_SIDECAR] = {"running": {"startedAt": now()}}
