@@ -164,7 +164,10 @@ save("values", [each.output for each in pods])
 
 
 def test_nothing_is_left_after_a_kill(project):
-    project.dag(POD + "pod('t', 'echo started; echo the operator holds a line back; sleep 600', do_xcom_push=True)")
+    project.dag(
+        POD
+        + "pod('t', 'echo started; echo the operator holds a line back; sleep 600', do_xcom_push=True)"
+    )
     with project.started("run", "example") as process:
         logs = ".rehearse/runs/*/logs/t.1.log"
         wait_until(lambda: any("] started" in log.read_text() for log in project.root.glob(logs)))
