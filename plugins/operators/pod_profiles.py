@@ -44,9 +44,10 @@ class Profile:
 
 
 # From the least memory to the most. None has more than the 8 GB for each CPU that Composer 3 gives.
-SMALL = Profile("small", cpu="1", memory="512M")
-MEDIUM = Profile("medium", cpu="2", memory="8G")
-HIGH_MEMORY = Profile("high-memory", cpu="4", memory="32G", node_pool="high-memory")
+# CPUs are in thousandths, since native rendering would turn "1" into a number, which it refuses.
+SMALL = Profile("small", cpu="1000m", memory="512M")
+MEDIUM = Profile("medium", cpu="2000m", memory="8G")
+HIGH_MEMORY = Profile("high-memory", cpu="4000m", memory="32G", node_pool="high-memory")
 PROFILES = {profile.name: profile for profile in (SMALL, MEDIUM, HIGH_MEMORY)}
 
 

@@ -171,6 +171,8 @@ KubernetesPodOperator(**pod("sized", **sized_for("{{ params.n }}")))
 KubernetesPodOperator(**pod("bare", container_resources=None))  # <- pod-resources
 KubernetesPodOperator(**pod("elsewhere", namespace="default"))  # <- pod-ignored
 KubernetesPodOperator(**pod("near", affinity={"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}}))  # <- pod-ignored
+KubernetesPodOperator(**pod("own_cluster", namespace="default", kubernetes_conn_id="own", full_pod_spec=two))
+KubernetesPodOperator.partial(task_id="mapped", image="i").expand(container_resources=[SMALL.resources])
 KubernetesPodOperator(**pod("secret", secrets=[Secret("volume", "/s", "absent")]))  # <- undeclared-secret
 KubernetesPodOperator(**pod("map", configmaps=["absent"]))  # <- undeclared-secret
 KubernetesPodOperator(**pod("cut", container_resources=size(memory="16G")))  # 3: pod-memory-cut

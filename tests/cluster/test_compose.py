@@ -124,6 +124,23 @@ def test_pods_run_and_only_their_service_has_the_socket(project, airflow):
     airflow.run("own_pod")
 
 
+def test_a_fork_cannot_use_its_parents_connection(project, airflow):
+    script = """
+import os
+from rehearse_agent.cluster.connections import keep_from_forks
+keep_from_forks()
+from airflow import settings
+session = settings.Session()
+before = session.scalar("SELECT txid_current()")
+if not os.fork():
+    try: session.rollback()
+    finally: os._exit(0)
+os.wait()
+print("same:", before == session.scalar("SELECT txid_current()"))
+"""
+    assert "same: True" in project.rehearse("shell", stdin=f"python - <<'END'{script}END").stdout
+
+
 def test_the_doctor_finds_a_queue_with_no_worker(project, airflow):
     project.dag("BashOperator(task_id='t', bash_command='true', queue='gpu')", "stranded")
     wait_until(lambda: airflow.call("POST", "dags/stranded/dagRuns", conf={}).ok)

@@ -42,7 +42,7 @@ def test_the_pod_mutation_hook_applies_the_labelled_profile():
     pod_mutation_hook(
         k8s.V1Pod(metadata=k8s.V1ObjectMeta(labels={LABEL: "high-memory"}), spec=spec)
     )
-    assert spec.containers[0].resources.limits == {"cpu": "4", "memory": "32G"}
+    assert spec.containers[0].resources.limits == {"cpu": "4000m", "memory": "32G"}
     assert list(spec.node_selector.values()) == ["high-memory"]
 
 

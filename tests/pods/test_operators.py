@@ -75,6 +75,10 @@ everything = pod(
 save("everything", everything.output)
 save("deferred", pod("deferred", "sleep 3; echo late; echo 7 > /airflow/xcom/return.json", deferrable=True, do_xcom_push=True,
                      poll_interval=0.5, config_file="{{ '/home/airflow/composer_kube_config' }}").output)
+class Wrapper(KubernetesPodOperator): template_fields = ("arguments",)
+Wrapper(task_id="wrapped", image=IMAGE, in_cluster=True, cmds=["sh", "-ec", "test -x /scripts/REGION"],
+        volumes=[k8s.V1Volume(name="s", config_map=k8s.V1ConfigMapVolumeSource(name="settings", default_mode=0o755))],
+        volume_mounts=[k8s.V1VolumeMount(name="s", mount_path="/scripts")])
 pod("skips", "exit 42", skip_on_exit_code=42)
 options = {"executor": "KubernetesExecutor"} if __import__("airflow").__version__ > "3" else {"queue": "kubernetes"}
 BashOperator(task_id="on_executor", bash_command="true", **options)
@@ -109,7 +113,12 @@ size = measure()
 size >> pod("outgrows", eat, **sized_for(size))
 size >> pod("fits", eat, **sized_for(size, times=8))
 pod("exits", "exit 3")
-pod("bad_init", "true", do_xcom_push=True, init_containers=[k8s.V1Container(name="i", image=IMAGE, command=["false"])])
+proxy = k8s.V1Container(name="proxy", image=IMAGE, command=["python", "-c", "import socket; socket.create_server(('', 81)).accept()"])
+pod("with_sidecar", "until python -c 'import socket; socket.create_connection((\"localhost\", 81))'; do sleep 1; done",
+    full_pod_spec=k8s.V1Pod(spec=k8s.V1PodSpec(containers=[k8s.V1Container(name="base"), proxy])))
+failing = [k8s.V1Container(name="i", image=IMAGE, command=["false"])]
+pod("bad_init", "true", do_xcom_push=True, init_containers=failing)
+pod("bad_init_deferred", "true", deferrable=True, init_containers=failing)
 pod("no_image", "true", image="localhost:1/absent")
 pod("no_secret", "true", secrets=[Secret("env", "A", "absent", "k")])
 pod("privileged", "true", container_security_context={"privileged": True})
@@ -127,12 +136,14 @@ stranger()
         "measure",
         "fits",
         "stranger",
+        "with_sidecar",
     }
     for task, cause in {
         "outgrows": "ran out of memory (OOMKilled) at 488 MiB",
         "no_image": "The image localhost:1/absent is not on this machine",
         "no_secret": "There is no Secret absent",
         "privileged": "Remove privileged",
+        "bad_init": "The init container i failed",
         "no_program": "absent-program",
     }.items():
         assert cause in run.task(task)["cause"]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rehearse.adoption import lists, template, wheel
+from rehearse.adoption import lists, template
 from rehearse.adoption.layout import Layout, find_layout
 from rehearse.adoption.local_dev import from_local_dev, local_dev_folders
 from rehearse.adoption.origin import Origin
 from rehearse.adoption.settings import dotenv_lines, first_settings
+from rehearse.adoption.tooling import add_examples, add_tooling
 from rehearse.adoption.writer import Writer
 from rehearse.errors import UsageError, listed
 from rehearse.project import Project, load_project
@@ -17,9 +18,7 @@ from rehearse.project.config import FILE_NAME
 from rehearse.project.git import ignore_here, ignored, is_tracked
 from rehearse.project.model import find_root
 from rehearse.project.text import read_dotenv
-from rehearse.runtime.docker import compose
 
-_COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", compose.FILE_NAME)
 _FIRST_TEST = '''\
 """`rehearse test` runs this folder. Its fixtures are `dags`, `storage`, `bucket` and `run_dag`."""
 
@@ -58,9 +57,9 @@ def init(root: Path, request: InitRequest) -> Adoption:
     else:
         notes = _first_time(writer, request)
     project = load_project(root)
-    notes += _add_tooling(writer, project)
+    notes += add_tooling(writer, project)
     if request.examples:
-        notes += _add_examples(writer, project)
+        notes += add_examples(writer, project)
     if hidden := ignored(root, writer.written):
         notes.append(f"git ignores these, and teammates need them:\n{listed(hidden)}")
     return Adoption(project.packages.label, writer.written, writer.kept, notes)
@@ -186,55 +185,3 @@ def _keep_private(writer: Writer, values: dict[str, str]) -> Iterator[str]:
         with (root / ".env").open("a", encoding="utf-8") as file:
             file.write("\n" + dotenv_lines(fresh))
         yield "The values are in .env, which teammates need a copy of. A rehearsal will use them."
-
-
-def _add_tooling(writer: Writer, project: Project) -> Iterator[str]:
-    root, config = writer.root, project.config
-    build = template.Build(
-        project.packages.image.name, config.packages.composer, project.extras_file
-    )
-    dockerfile = writer.first_free(
-        "docker/Dockerfile", "docker/Dockerfile.rehearse", ours="REHEARSE_"
-    )
-    writer.add(dockerfile, build.dockerfile())
-    ((_, ignores),) = template.files("docker/Dockerfile.dockerignore")
-    writer.add(f"{dockerfile}.dockerignore", ignores)
-    if any(writer.first_free(name, "", ours="REHEARSE_") != name for name in _COMPOSE_FILES):
-        name = re.sub(r"[^a-z0-9_-]", "", f"rehearse-{root.name.lower()}")
-        writer.add(compose.APART, build.compose_file(dockerfile, name))
-        yield f"You have a Compose file, so for Rehearse's, Compose needs -f {compose.APART}."
-    else:
-        writer.add(compose.FILE_NAME, build.compose_file(dockerfile, None))
-    for name, content in template.files(*template.AS_THEY_ARE):
-        writer.add(name, content)
-    ((_, workflow),) = template.files(template.WORKFLOW)
-    other = ".github/workflows/rehearse.yml"
-    writer.add(writer.first_free(template.WORKFLOW, other, ours="scripts/rehearse"), workflow)
-    if not any((root / template.VENDORED).glob("*.whl")) and not (root / "src/rehearse").exists():
-        name, content = wheel.packed()
-        ((_, lock),) = template.files("requirements-dev.lock")
-        writer.add(f"{template.VENDORED}/.gitignore", "!*\n")
-        writer.add(f"{template.VENDORED}/constraints.txt", re.sub(rb"(?m)^\s*#.*\n", b"", lock))
-        writer.add(f"{template.VENDORED}/{name}", content)
-
-
-def _add_examples(writer: Writer, project: Project) -> Iterator[str]:
-    folders = project.config.folders
-    dags = Path(folders.dags[0].path if folders.dags else "dags")
-    # With no plugins folder the libraries go beside the DAGs, where they import just the same.
-    libraries = Path(folders.plugins[0].path) if folders.plugins else dags
-    for name, content in template.files(*template.EXAMPLE_DAGS):
-        writer.add(dags / name.removeprefix("dags/"), content)
-    for name, content in (*template.files(template.OPERATORS), *template.package_files("unzipper")):
-        writer.add(libraries / name.removeprefix("plugins/"), content)
-    writer.add(ignore := libraries / ".airflowignore", "# Libraries.\noperators\nunzipper\n")
-    if "unzipper" not in (writer.root / ignore).read_text(errors="replace"):
-        yield f"Add the lines operators and unzipper to {ignore}: they are libraries."
-    for name, content in template.files("sample-data/inbox"):
-        writer.add(name, content)
-    if "unzip_source" not in project.config.local.variables:
-        yield (
-            'The example needs buckets = ["images"] under [local], the Variables unzip_source and '
-            f"unzip_destination, and in {project.extras_file}:\n"
-            + listed(re.findall(r"(?m)^\w.*", (template.TEMPLATE / "requirements.txt").read_text()))
-        )

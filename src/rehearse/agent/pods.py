@@ -5,7 +5,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-_COMPOSERS_KUBECONFIG = "/home/airflow/composer_kube_config"
+COMPOSERS_KUBECONFIG = "/home/airflow/composer_kube_config"
 _EXECUTOR = "KubernetesExecutor"
 
 
@@ -20,13 +20,14 @@ def redirect(task: Any) -> None:
     given = task.partial_kwargs if hasattr(task, "partial_kwargs") else vars(task)
     if given.get("executor") == _EXECUTOR:
         given["executor"] = None
-    if "config_file" not in task.template_fields or "namespace" not in task.template_fields:
+    operator = task.operator_class if hasattr(task, "partial_kwargs") else type(task)
+    if all(kind.__name__ != "KubernetesPodOperator" for kind in getattr(operator, "__mro__", ())):
         return
     if given.get("in_cluster"):
         given["in_cluster"] = False
     path, ours = given.get("config_file"), os.environ["KUBECONFIG"]
-    if path == _COMPOSERS_KUBECONFIG:
+    if path == COMPOSERS_KUBECONFIG:
         given["config_file"] = ours
     elif isinstance(path, str) and "{{" in path and not path.startswith("{% filter"):
-        paths = ", ".join(map(json.dumps, (_COMPOSERS_KUBECONFIG, ours)))
+        paths = ", ".join(map(json.dumps, (COMPOSERS_KUBECONFIG, ours)))
         given["config_file"] = f"{{% filter replace({paths}) %}}{path}{{% endfilter %}}"

@@ -1,15 +1,12 @@
 """The format of `rehearse.toml`."""
 
 import hashlib
-import re
 import tomllib
-from collections.abc import Callable, Mapping
-from pathlib import Path, PurePosixPath
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pathspec import GitIgnoreSpec
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -21,63 +18,22 @@ from pydantic import (
     model_validator,
 )
 
-from rehearse.composer.names import is_bucket_name
 from rehearse.errors import UsageError, did_you_mean
+from rehearse.project.fields import (
+    BucketName,
+    Host,
+    KubernetesName,
+    OneOrMore,
+    Patterns,
+    Segment,
+    Subfolder,
+    Text,
+)
 from rehearse.project.text import read_text
 
 FILE_NAME = "rehearse.toml"
 FORMAT = 1
 
-
-def _checked(refusal: Callable[[str], str | None]) -> AfterValidator:
-    def check(value: str) -> str:
-        if reason := refusal(value):
-            raise ValueError(f"{value} {reason}")
-        return value
-
-    return AfterValidator(check)
-
-
-def _bucket_refusal(name: str) -> str | None:
-    if is_bucket_name(name):
-        return None
-    return "is not a bucket name. Use 3 to 63 lower-case letters, digits, dots, - and _"
-
-
-def _host_refusal(pattern: str) -> str | None:
-    if re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?", pattern):
-        return None
-    return 'is not a host. Write it as "api.example.com", "*.example.com" or "db.example.com:3306"'
-
-
-def _subfolder_refusal(path: str) -> str | None:
-    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
-        return "leads outside its folder. Use a relative path without .."
-    return None
-
-
-def _pattern_refusal(pattern: str) -> str | None:
-    try:
-        GitIgnoreSpec.from_lines([pattern])
-    except ValueError:
-        return "is not a pattern. Write it as in a .gitignore file"
-    return None
-
-
-def _as_text(value: object) -> object:
-    return str(value).lower() if isinstance(value, int | float) else value
-
-
-def _as_list(value: object) -> object:
-    return value if isinstance(value, list) else [value]
-
-
-BucketName = Annotated[str, _checked(_bucket_refusal)]
-Subfolder = Annotated[str, _checked(_subfolder_refusal)]
-Patterns = tuple[Annotated[str, _checked(_pattern_refusal)], ...]
-KubernetesName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]*$")]
-Segment = Annotated[str, Field(pattern=r"^[\w.:-]+$")]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
 
 _IN_TOML_TERMS = {
     "tuple_type": 'Input should be a list, as in ["a", "b"]',
@@ -111,7 +67,7 @@ Sources = Annotated[
     tuple[
         Annotated[Source, BeforeValidator(lambda v: {"from": v} if isinstance(v, str) else v)], ...
     ],
-    BeforeValidator(_as_list),
+    OneOrMore,
 ]
 
 
@@ -171,7 +127,7 @@ class Local(Values):
     project: str = "rehearse-local"
     location: str = "us-central1"
     buckets: tuple[BucketName, ...] = ()
-    allow_hosts: tuple[Annotated[str, _checked(_host_refusal)], ...] = ()
+    allow_hosts: tuple[Host, ...] = ()
     docker: bool = False
     queues: tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], ...] = ()
     database: str | None = None

@@ -17,7 +17,7 @@ from rehearse.release.target import Target
 from rehearse.runtime.docker.pod_images import build
 from rehearse.runtime.interface import Announce
 
-_GOOGLES_REGISTRIES = (".pkg.dev", "gcr.io")
+_GOOGLES_REGISTRIES = (".pkg.dev", ".gcr.io")
 
 
 class Images:
@@ -57,7 +57,7 @@ class Images:
     def _push(self, repository: str, tag: str) -> str:
         from rehearse.cloud.pods.engine import connect  # slow to import
 
-        is_googles = repository.partition("/")[0].endswith(_GOOGLES_REGISTRIES)
+        is_googles = f".{repository.partition('/')[0]}".endswith(_GOOGLES_REGISTRIES)
         login = {"username": "oauth2accesstoken", "password": self._target.credentials.token}
         with closing(connect()) as engine:
             options = {"auth_config": login} if is_googles else {}

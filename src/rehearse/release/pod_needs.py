@@ -6,7 +6,7 @@ It never reads or writes what they hold.
 import os
 import tempfile
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import requests
 from google.api_core.exceptions import GoogleAPIError
@@ -16,15 +16,32 @@ from rehearse.project import Project
 from rehearse.release.credentials import session_of
 from rehearse.release.reports import Plan
 from rehearse.release.target import Target
+from rehearse.runtime.parsing.facts import Parsed
 
 _NAMES_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 
-def missing_for_pods(project: Project, target: Target, plan: Plan) -> None:
-    """Adds a refusal to the plan for each."""
+def missing_for_pods(
+    project: Project, parsed: Mapping[str, Parsed], target: Target, plan: Plan
+) -> None:
+    """Adds a refusal to the plan for each, but for those that only pods elsewhere use."""
     pods = project.config.pods
     wanted = [*(("Secret", n) for n in pods.secrets), *(("ConfigMap", n) for n in pods.config_maps)]
-    if not wanted:
+    users = [t.pod for facts in parsed.values() for dag in facts.dags for t in dag.tasks if t.pod]
+    any_namespace = project.packages.image.generation >= 3  # which replaces it
+    here = [
+        p
+        for p in users
+        if p.in_composer and (any_namespace or p.namespace in (None, POD_NAMESPACE))
+    ]
+    elsewhere = {need for pod in users for need in pod.needs} - {
+        need for pod in here for need in pod.needs
+    }
+    plan.notes += [
+        f"The {kind} {name} is not checked: it is for another cluster or namespace."
+        for kind, name in sorted(elsewhere)
+    ]
+    if not (wanted := [each for each in wanted if each not in elsewhere]):
         return
     if project.packages.image.generation >= 3:
         missing = [each for each in wanted if not target.composer.has_for_pods(*each)]

@@ -39,7 +39,7 @@ def promote(project: Project, request: Request, *, forward_only: bool = False) -
             plan.refusals += (
                 gates.overtaken(project, journal.state, release) if forward_only else ()
             )
-            missing_for_pods(project, target, plan)
+            missing_for_pods(project, parsed, target, plan)
             return shipment, plan
 
         with turn(project, target, request, judge, images.push) as (shipment, plan, lock):

@@ -116,8 +116,8 @@ def task_variables(
 
 
 def write_kubeconfig(project: Project, wiring: Wiring, mode: int = PRIVATE) -> None:
-    """The team's own, if it names one; or else one that leads to the pods service."""
-    own = project.config.pods.kubeconfig
+    """The team's own, if it names one. But checks and tests never reach a real cluster."""
+    own = None if wiring.reset else project.config.pods.kubeconfig
     text = read_text(project.root / own) if own else kubeconfig(str(wiring.pods), str(wiring.token))
     with replacing(Path(str(wiring.kubeconfig)), mode) as draft:
         draft.write_text(text)

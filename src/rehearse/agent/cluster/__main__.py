@@ -6,6 +6,8 @@ import sys
 import tempfile
 from importlib import import_module
 
+from .connections import keep_from_forks
+
 
 def require_writable_logs() -> None:
     """Without this, Airflow's scheduler waits for ever and says nothing."""
@@ -23,6 +25,7 @@ def main(service: str, *arguments: str) -> None:
     require_writable_logs()
     is_2 = os.environ["REHEARSE_AIRFLOW"] == "2"
     os.register_at_fork(before=gc.freeze)  # or each child's first collection copies the whole heap
+    keep_from_forks()
     if service == "init":
         from .init import initialise
 

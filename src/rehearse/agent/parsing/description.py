@@ -71,7 +71,7 @@ def _describe_task(task: Any, templates: Templates, observer: Observer) -> dict[
         "pool_slots": task.pool_slots,
         "depends_on_past": bool(task.depends_on_past),
         "arguments": arguments,
-        "pod": describe_pod(_kinds(operator), given),
+        "pod": describe_pod(_kinds(operator), given, is_mapped=is_mapped),
         "templates": [
             (kind, observer.mask(detail), place)
             for kind, detail, place in templates.problems(task, given)

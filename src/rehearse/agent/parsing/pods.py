@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..pods import COMPOSERS_KUBECONFIG
+
+_SIZING = ("container_resources", "pod_template_file", "pod_template_dict")
 _PARTS = ("env_vars", "env_from", "volumes", "init_containers", "full_pod_spec")
 _REFERENCES = {
     **dict.fromkeys(["secretKeyRef", "secretRef", "secret"], "Secret"),
@@ -10,7 +13,9 @@ _REFERENCES = {
 }
 
 
-def describe_pod(kinds: list[str], given: Mapping[str, Any]) -> dict[str, Any] | None:
+def describe_pod(
+    kinds: list[str], given: Mapping[str, Any], *, is_mapped: bool
+) -> dict[str, Any] | None:
     config = given.get("executor_config")
     override = config.get("pod_override") if isinstance(config, dict) else None
     on_executor = (
@@ -33,11 +38,22 @@ def describe_pod(kinds: list[str], given: Mapping[str, Any]) -> dict[str, Any] |
         "on_executor": "KubernetesPodOperator" not in kinds,
         "namespace": namespace if isinstance(namespace, str) else None,
         "resources": own or containers[0].get("resources") or {},
-        "has_template": bool(given.get("pod_template_file") or given.get("pod_template_dict")),
+        "may_be_sized_later": is_mapped or any(given.get(name) is not None for name in _SIZING),
+        "in_composer": _is_in_composer(kinds, given),
         "has_affinity": bool(_plain(given.get("affinity")) or spec.get("affinity")),
         "containers": [container.get("name") or "base" for container in containers],
         "needs": sorted((kind, name) for kind, name in needs if isinstance(name, str)),
     }
+
+
+def _is_in_composer(kinds: list[str], given: Mapping[str, Any]) -> bool:
+    """Or else it is aimed at a team's own cluster."""
+    config_file, connection = (
+        str(given.get(name) or "") for name in ("config_file", "kubernetes_conn_id")
+    )
+    is_composers = config_file in {"", COMPOSERS_KUBECONFIG} or "{" in config_file
+    is_gke = any(kind.startswith("GKE") for kind in kinds)
+    return is_composers and connection in {"", "kubernetes_default"} and not is_gke
 
 
 def _plain(value: Any) -> Any:

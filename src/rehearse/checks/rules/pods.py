@@ -17,7 +17,7 @@ def find(subject: Subject) -> Iterator[Finding]:
     for _, task in subject.tasks():
         if pod := task.pod:
             verdicts = [*_needs(subject, pod), *_resources(pod)]
-            if not task.is_a("GKEStartPodOperator", "GKEOperatorMixin"):  # a team's own cluster
+            if pod.in_composer:
                 verdicts += [*_placement(pod, generation), *_sizing(pod, generation)]
             for code, cause, fix in verdicts:
                 yield subject.finding(task.place, code, f"The pod of {task.id} {cause}", fix)
@@ -31,7 +31,7 @@ def _needs(subject: Subject, pod: Pod) -> Iterator[Verdict]:
             yield (
                 "undeclared-secret",
                 f"needs the {kind} {name}, which is not declared.",
-                f"Declare [pods.{table}.{name}] in {FILE_NAME}. `promote` checks that it exists.",
+                f"Declare [pods.{table}.{name}] in {FILE_NAME}, with local values.",
             )
 
 
@@ -39,7 +39,7 @@ def _resources(pod: Pod) -> Iterator[Verdict]:
     if not (
         pod.resources.get("requests")
         or pod.resources.get("limits")
-        or pod.has_template
+        or pod.may_be_sized_later
         or pod.on_executor
     ):
         yield (

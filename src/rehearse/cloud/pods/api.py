@@ -63,6 +63,8 @@ class PodsApi:
         if request.method == "POST":
             given = await request.json()
             pod = await node.create(given, path["namespace"], in_composer=not path["token"])
+            if request.transport is None:  # its task ended during the pull, and cannot delete it
+                await node.delete(given["metadata"]["name"])
             return web.json_response(pod.describe(), status=201)
         selector = request.query.get("labelSelector", "")
         found = {name: pod.describe() for name, pod in node.pods.items() if _selects(selector, pod)}

@@ -14,7 +14,7 @@ from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 from docker.types import LogConfig, Mount
 
 from rehearse.cloud.api_error import invalid
-from rehearse.cloud.pods.spec import Container
+from rehearse.cloud.pods.spec import Container, File
 
 LABEL = "rehearse.pods"
 
@@ -78,9 +78,12 @@ class Engine:
             labels=self.labels,
             use_config_proxy=False,
         )
-        # The folders are named because Kubernetes lets any user write an emptyDir.
+        folders = dict.fromkeys(container.scratch, File(None, 0o777))  # as an emptyDir is
         made.put_archive(
-            "/", _archive({**dict.fromkeys(container.scratch), **files, **container.files})
+            "/",
+            _archive(
+                folders | {p: File(content) for p, content in files.items()} | container.files
+            ),
         )
         return made
 
@@ -117,12 +120,11 @@ def read_file(container: Any, path: str) -> bytes | None:
         return file.read() if file else None
 
 
-def _archive(files: Mapping[str, bytes | None]) -> bytes:
-    """None stands for a folder."""
+def _archive(files: Mapping[str, File]) -> bytes:
     with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
-        for path, content in files.items():
+        for path, (content, mode) in files.items():
             entry = tarfile.TarInfo(path.lstrip("/"))
-            entry.size, entry.mode = len(content or b""), 0o777 if content is None else 0o644
+            entry.size, entry.mode = len(content or b""), mode
             entry.type = tarfile.DIRTYPE if content is None else tarfile.REGTYPE
             archive.addfile(entry, io.BytesIO(content or b""))
     return buffer.getvalue()

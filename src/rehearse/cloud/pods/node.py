@@ -5,9 +5,13 @@ import re
 import secrets
 import subprocess
 import sys
+import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +46,7 @@ class Node:
         self._build = build
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
+        self._fetching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._stack = AsyncExitStack()
 
     async def create(self, given: Json, namespace: str, *, in_composer: bool) -> "Pod":
@@ -59,8 +64,9 @@ class Node:
         first, main = spec.containers("initContainers"), spec.containers("containers")
         async with self._starting:
             engine = self._engine or await self._start()
-            for image in {container.image for container in (*first, *main)}:
-                await asyncio.to_thread(self._fetch, engine, image)
+        for image in {container.image for container in (*first, *main)}:
+            async with self._fetching[image]:
+                await _in_a_daemon_thread(partial(self._fetch, engine, image))
         if name in self.pods:
             raise ApiError(409, "AlreadyExists", f"There is a pod {name} already.")
         pod = self.pods[name] = Pod(
@@ -109,3 +115,19 @@ class Node:
         except RehearseError as error:
             raise invalid(str(error)) from None
         engine.require_image(image)
+
+
+async def _in_a_daemon_thread(work: Callable[[], None]) -> None:
+    """So that a long pull does not keep the command from ending."""
+    (done := Future[None]()).set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as error:  # noqa: BLE001 (it is raised in the caller)
+            done.set_exception(error)
+        else:
+            done.set_result(None)
+
+    threading.Thread(target=run, daemon=True).start()
+    await asyncio.wrap_future(done)

@@ -90,8 +90,6 @@ class Pod:
         codes = {
             name: s["terminated"]["exitCode"] for name, s in states.items() if "terminated" in s
         }
-        if any(codes.get(container.name) for container in self._first):
-            return "Failed"
         if len(codes) == len(states):
             return "Failed" if any(codes.values()) else "Succeeded"
         return "Pending" if "waiting" in states[self._main[0].name] else "Running"
@@ -99,15 +97,15 @@ class Pod:
     def _live(self, network: str, env: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         for container in self._first:
             if not self._begin(container, network, env, files) or self._follow(container):
-                if XCOM_SIDECAR in self.states:  # or the operator would wait for it to start
-                    self.end_sidecar()
-                self._remark(f"The init container {container.name} failed.")
+                # Kubernetes leaves the rest waiting, and in some modes so would the operator.
+                ending = _ended(1, "Error", f"The init container {container.name} failed.")
+                self.states |= {n: ending for n, state in self.states.items() if "waiting" in state}
                 return
         if XCOM_SIDECAR in self.states:
             self.states[XCOM_SIDECAR] = {"running": {"startedAt": now()}}
-        for container in reversed(self._main):  # the others share a sidecar's loopback
+        for container in self._main:  # a sidecar shares the first one's loopback
             if made := self._begin(container, network, env, files):
-                network = network if network.startswith("container:") else f"container:{made.id}"
+                network = f"container:{made.id}" if container is self._main[0] else network
                 threading.Thread(target=self._follow, args=[container], daemon=True).start()
 
     def _begin(
@@ -124,7 +122,8 @@ class Pod:
                 made.start()
             except (DockerException, OSError) as error:
                 cause = str(getattr(error, "explanation", error))
-                self.states[container.name] = _ended(128, "StartError", cause)
+                is_too_late = "non running container" in cause  # the first has ended already
+                self.states[container.name] = _ended(0 if is_too_late else 128, "StartError", cause)
                 return None
         self.states[container.name] = {"running": {"startedAt": now()}}
         return made

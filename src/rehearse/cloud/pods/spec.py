@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from rehearse.cloud.api_error import ApiError, invalid
 from rehearse.cloud.pods.settings import PodSettings
@@ -12,7 +12,19 @@ from rehearse.composer.pods import XCOM_SIDECAR, Size, size_in_composer, size_in
 
 Json = dict[str, Any]
 
+_OF_THE_NODE = {
+    **dict.fromkeys(["status.hostIP", "status.podIP"], "127.0.0.1"),
+    "spec.nodeName": "local",
+    "spec.serviceAccountName": "default",
+}
 _REFERENCE = re.compile(r"\$\$|\$\((\w[\w.-]*)\)")
+
+
+class File(NamedTuple):
+    content: bytes | None
+    """None for a folder."""
+
+    mode: int = 0o644
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,7 @@ class Container:
     size: Size
     user: str | None
     folder: str | None
-    files: dict[str, bytes] = field(repr=False)
+    files: dict[str, File] = field(repr=False)
     """From Secrets and ConfigMaps, by their paths."""
 
     scratch: dict[str, str]
@@ -63,6 +75,14 @@ class Spec:
         if asked:
             raise _forbidden(f"Rehearse gives a pod nothing of the host. Remove {asked[0]}.")
 
+    def _require_one_view(self, volume: str) -> None:
+        """Each subPath is a volume of its own here, which a mount of the whole would not see."""
+        spec = self.pod["spec"]
+        containers = (*spec["containers"], *(spec.get("initContainers") or ()))
+        mounts = [m for c in containers for m in c.get("volumeMounts") or () if m["name"] == volume]
+        if len({bool(mount.get("subPath")) for mount in mounts}) > 1:
+            raise invalid(f"Rehearse cannot mount {volume} both whole and by a subPath.")
+
     def _container(self, given: Json) -> Container:
         if not given.get("image"):
             raise invalid(f"The container {given['name']} names no image.")
@@ -76,13 +96,14 @@ class Spec:
             if security.get(key) is not None
         ]
         volumes = {volume["name"]: volume for volume in self.pod["spec"].get("volumes") or ()}
-        files: dict[str, bytes] = {}
+        files: dict[str, File] = {}
         scratch = {}
         for mount in given.get("volumeMounts") or ():
             if (volume := volumes.get(mount["name"])) is None:
                 raise invalid(f"The pod has no volume {mount['name']} to mount.")
-            if volume.keys() <= {"name", "emptyDir"} and not mount.get("subPath"):
-                scratch[mount["mountPath"]] = mount["name"]
+            if volume.keys() <= {"name", "emptyDir"}:
+                self._require_one_view(mount["name"])
+                scratch[mount["mountPath"]] = f"{mount['name']}/{mount.get('subPath') or ''}"
             else:
                 files |= dict(self._files(volume, mount))
         return Container(
@@ -131,15 +152,17 @@ class Spec:
             return str((metadata.get(found[1]) or {}).get(found[2], ""))
         if path in {"metadata.name", "metadata.namespace", "metadata.uid"}:
             return str(metadata[path.removeprefix("metadata.")])
+        if path in _OF_THE_NODE:
+            return _OF_THE_NODE[path]
         raise invalid(f"Rehearse cannot give a pod a variable from {path or next(iter(source))}.")
 
-    def _files(self, volume: Json, mount: Json) -> Iterator[tuple[str, bytes]]:
+    def _files(self, volume: Json, mount: Json) -> Iterator[tuple[str, File]]:
         if source := volume.get("secret"):
             kind, name = "Secret", source.get("secretName")
         elif source := volume.get("configMap"):
             kind, name = "ConfigMap", source.get("name")
         else:
-            what = next((key for key in volume if key not in {"name", "emptyDir"}), "subPath")
+            what = next(key for key in volume if key != "name")
             raise invalid(
                 f"Rehearse has only Secrets, ConfigMaps and emptyDir as volumes, not {what}."
             )
@@ -149,7 +172,10 @@ class Spec:
         for item in (item for item in items if mount.get("subPath") in (None, "", item["path"])):
             path = PurePosixPath(mount["mountPath"], "" if mount.get("subPath") else item["path"])
             if (value := self._entry(kind, name, item["key"], source)) is not None:
-                yield str(path), value.encode()
+                yield (
+                    str(path),
+                    File(value.encode(), item.get("mode", source.get("defaultMode", 0o644))),
+                )
 
     def _table(self, kind: str, name: str, reference: Json) -> Mapping[str, str]:
         tables, section = (

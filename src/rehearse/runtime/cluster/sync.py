@@ -3,10 +3,11 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path, PurePosixPath
 
 from rehearse.cloud.storage.service import StorageSite
+from rehearse.cloud.storage.store import Store
 from rehearse.errors import RehearseError
 from rehearse.project import Project
 from rehearse.project.config import FILE_NAME, Config
@@ -26,21 +27,30 @@ class Sync:
         self._touch_again: dict[Path, float] = {}
 
     def until(self, done: Callable[[], bool]) -> None:
+        """Offline, it loads new sample data too."""
+        with (
+            nullcontext()
+            if self._project.account
+            else StorageSite.of(self._project).open() as store
+        ):
+            self._poll(done, store)
+
+    def _poll(self, done: Callable[[], bool], store: Store | None) -> None:
         complaint = None
         while not done():
             started = time.process_time()
             try:
-                self.once()
+                project = self.once()
+                if store:
+                    StorageSite.of(project).fill(store)
                 complaint = None
-            except (
-                RehearseError,
-                OSError,
-            ) as error:  # the developer may be half-way through an edit
+            except (RehearseError, OSError) as error:  # an edit may be half done
                 if complaint != (complaint := str(error)):
                     print(f"Saved files are not reaching Airflow: {error}", flush=True)
             time.sleep(min(max(_POLL_SECONDS, 10 * (time.process_time() - started)), 2))
 
-    def once(self) -> None:
+    def once(self) -> Project:
+        """Returns the project as it is now."""
         project = Project(self._project.root, Config.read(self._project.root / FILE_NAME))
         changed = mirror(project.files, self._gcs, self._gcs / ".copied.json")
         for name in changed:
@@ -57,9 +67,7 @@ class Sync:
             with suppress(FileNotFoundError):
                 os.utime(file, (now, now - rank * 1e-4))
         self._touch_again |= dict.fromkeys(affected, now + _SECOND_TOUCH_SECONDS)
-        if not self._project.account:
-            with StorageSite.of(project).open():  # which loads any new sample data
-                pass
+        return project
 
     def _affected(self, changed: Sequence[PurePosixPath]) -> list[Path]:
         """The files to parse again, the likeliest first: all, unless only DAG files changed."""

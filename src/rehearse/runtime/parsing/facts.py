@@ -25,7 +25,8 @@ class Pod:
 
     namespace: str | None
     resources: Mapping[str, Any]
-    has_template: bool
+    may_be_sized_later: bool
+    in_composer: bool
     has_affinity: bool
     containers: tuple[str, ...]
     needs: tuple[tuple[str, str], ...]

@@ -1,0 +1,65 @@
+"""Gives a project the Docker, Compose, script and pipeline files, and on request the example."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rehearse.adoption import template, wheel
+from rehearse.adoption.writer import Writer
+from rehearse.errors import listed
+from rehearse.project import Project
+from rehearse.runtime.docker import compose
+
+_COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", compose.FILE_NAME)
+
+
+def add_tooling(writer: Writer, project: Project) -> Iterator[str]:
+    root, config = writer.root, project.config
+    build = template.Build(
+        project.packages.image.name, config.packages.composer, project.extras_file
+    )
+    dockerfile = writer.first_free(
+        "docker/Dockerfile", "docker/Dockerfile.rehearse", ours="REHEARSE_"
+    )
+    writer.add(dockerfile, build.dockerfile())
+    ((_, ignores),) = template.files("docker/Dockerfile.dockerignore")
+    writer.add(f"{dockerfile}.dockerignore", ignores)
+    if any(writer.first_free(name, "", ours="REHEARSE_") != name for name in _COMPOSE_FILES):
+        name = re.sub(r"[^a-z0-9_-]", "", f"rehearse-{root.name.lower()}")
+        writer.add(compose.APART, build.compose_file(dockerfile, name))
+        yield f"You have a Compose file, so for Rehearse's, Compose needs -f {compose.APART}."
+    else:
+        writer.add(compose.FILE_NAME, build.compose_file(dockerfile, None))
+    for name, content in template.files(*template.AS_THEY_ARE):
+        writer.add(name, content)
+    ((_, workflow),) = template.files(template.WORKFLOW)
+    other = ".github/workflows/rehearse.yml"
+    writer.add(writer.first_free(template.WORKFLOW, other, ours="scripts/rehearse"), workflow)
+    if not any((root / template.VENDORED).glob("*.whl")) and not (root / "src/rehearse").exists():
+        name, content = wheel.packed()
+        ((_, lock),) = template.files("requirements-dev.lock")
+        writer.add(f"{template.VENDORED}/.gitignore", "!*\n")
+        writer.add(f"{template.VENDORED}/constraints.txt", re.sub(rb"(?m)^\s*#.*\n", b"", lock))
+        writer.add(f"{template.VENDORED}/{name}", content)
+
+
+def add_examples(writer: Writer, project: Project) -> Iterator[str]:
+    folders = project.config.folders
+    dags = Path(folders.dags[0].path if folders.dags else "dags")
+    # With no plugins folder the libraries go beside the DAGs, where they import just the same.
+    libraries = Path(folders.plugins[0].path) if folders.plugins else dags
+    for name, content in template.files(*template.EXAMPLE_DAGS):
+        writer.add(dags / name.removeprefix("dags/"), content)
+    for name, content in (*template.files(template.OPERATORS), *template.package_files("unzipper")):
+        writer.add(libraries / name.removeprefix("plugins/"), content)
+    writer.add(ignore := libraries / ".airflowignore", "# Libraries.\noperators\nunzipper\n")
+    if "unzipper" not in (writer.root / ignore).read_text(errors="replace"):
+        yield f"Add the lines operators and unzipper to {ignore}: they are libraries."
+    for name, content in template.files("sample-data/inbox"):
+        writer.add(name, content)
+    if "unzip_source" not in project.config.local.variables:
+        yield (
+            'The example needs buckets = ["images"] under [local], the Variables unzip_source and '
+            f"unzip_destination, and in {project.extras_file}:\n"
+            + listed(re.findall(r"(?m)^\w.*", (template.TEMPLATE / "requirements.txt").read_text()))
+        )
