@@ -114,7 +114,7 @@ size >> pod("outgrows", eat, **sized_for(size))
 size >> pod("fits", eat, **sized_for(size, times=8))
 pod("exits", "exit 3")
 proxy = k8s.V1Container(name="proxy", image=IMAGE, command=["python", "-c", "import socket; socket.create_server(('', 81)).accept()"])
-pod("with_sidecar", "until python -c 'import socket; socket.create_connection((\"localhost\", 81))'; do sleep 1; done",
+pod("with_sidecar", "until bash -c 'echo > /dev/tcp/127.0.0.1/81'; do sleep 1; done",
     full_pod_spec=k8s.V1Pod(spec=k8s.V1PodSpec(containers=[k8s.V1Container(name="base"), proxy])))
 failing = [k8s.V1Container(name="i", image=IMAGE, command=["false"])]
 pod("bad_init", "true", do_xcom_push=True, init_containers=failing)
@@ -162,7 +162,7 @@ def start(name, **options):
                                    cmds=["sh", "-c", "sleep 2; echo 5 > /airflow/xcom/return.json"], **at, **options)
 pods = [start("plain"), start("deferred", deferrable=True, poll_interval=0.5)]
 gke.GKECreateClusterOperator(task_id="create", body={"name": "c", "initial_node_count": 1}, **at) >> pods
-pods >> gke.GKEDeleteClusterOperator(task_id="delete", name="c", **at)
+pods >> gke.GKEDeleteClusterOperator(task_id="delete", cluster_name="c", **at)
 save("values", [each.output for each in pods])
 """
     )

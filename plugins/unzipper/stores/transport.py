@@ -77,9 +77,9 @@ class Transport:
         self._renewing = asyncio.Lock()
         self._slots = asyncio.Semaphore(CONNECTIONS)  # so that waiting for one is not a stall
         direct = emulator or proxy_bypass(urlsplit(self.origin).netloc)
+        self._proxy = None if direct else getproxies().get("https")
         self._session = ClientSession(
             connector=TCPConnector(limit=0),
-            proxy=None if direct else getproxies().get("https"),
             headers={"Accept-Encoding": "gzip"},  # which asks for an object as it is stored
             auto_decompress=False,
             timeout=ClientTimeout(),
@@ -155,7 +155,12 @@ class Transport:
             credentials.apply(signed)
             token = credentials.token
         response = await self._session.request(
-            method, URL(url, encoded=True), data=data, headers=signed, allow_redirects=False
+            method,
+            URL(url, encoded=True),
+            data=data,
+            headers=signed,
+            allow_redirects=False,
+            proxy=self._proxy,
         )
         is_stale = response.status == 401 and token is not None
         if is_stale or response.status in {408, 429} or response.status >= 500:
