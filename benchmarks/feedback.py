@@ -18,7 +18,7 @@ from pathlib import Path
 from rehearse.project import load_project
 from rehearse.runtime.stage import set_stage
 
-ROUNDS = 2
+ROUNDS = 5
 FILES = 200
 REHEARSE = str(Path(sys.executable).with_name("rehearse"))
 AT_A_DESK = os.environ | {"CI": ""}

@@ -11,10 +11,11 @@ import time
 from pathlib import Path
 
 from google.cloud.storage import transfer_manager
+from google.oauth2.credentials import Credentials
 
 from rehearse import release
 from rehearse.project import load_project
-from rehearse.release import gates
+from rehearse.release import gates, target
 from rehearse.release.shipment import Shipment
 from rehearse.release.target import Target
 from rehearse.release.verify import Verified
@@ -49,6 +50,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Composer(Path(folder), PINS, LATENCY) as composer:
         staging = composer.start("staging", syncing=False)
         os.environ.update(composer.env)
+        target.credentials_of = lambda _: Credentials("worthless")  # signing in is not timed
         project = Project(Path(folder, "project"), PINS)
         project.write("rehearse.toml", 'name = "benchmark"\n' + composer.toml("staging"))
         project.dag("pass")

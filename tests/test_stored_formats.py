@@ -9,6 +9,8 @@ import pytest
 
 from rehearse.cloud.serving import in_background
 from rehearse.cloud.storage.service import StorageSite, serve_storage
+from rehearse.project.config import Config
+from rehearse.release.records import Release, State, bears
 from tests.support.job import Job
 
 SAVED = sorted(Path(__file__).with_name("formats").iterdir())
@@ -26,3 +28,14 @@ def test_a_store_and_the_manifest_in_it(saved, tmp_path, monkeypatch):
             assert job.files()["2025/a/cat.jpg"].startswith(b"\xff\xd8\xff")
             (listed,) = job.report().listed
     assert str(listed) == "gs://photos/out/2025/a/cat.jpg  (was cat.png)"
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda folder: folder.name)
+def test_the_settings_and_the_release_records(saved):
+    config = Config.read(saved / "rehearse.toml")
+    assert config.environments["staging"].variables["unzip_source"].startswith("gs://")
+    state = State.read((saved / "release/state.json").read_bytes(), "state.json")
+    release = Release.read((saved / "release/release.json").read_bytes(), "release.json")
+    assert (state.entry(state.current).release, state.history[1].outcome) == (release.id, "failed")
+    live = release.items | {"variables/api": '{"login": "se\\"cret-1"}'}
+    assert [key for key in state.owned if not bears(key, live[key], state.marks(key))] == []

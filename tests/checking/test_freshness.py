@@ -69,6 +69,7 @@ def test_every_input_is_followed_by_a_parser_that_stays_warm(warm):
     assert "has no module lib" in warm.check().finding("missing-package")
 
 
+@pytest.mark.slow
 def test_a_file_that_reads_a_bucket_is_parsed_again_with_the_new_sample_data(warm):
     warm.dag(
         """

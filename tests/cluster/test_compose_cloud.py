@@ -11,13 +11,15 @@ from tests.support.storage import google_client, names
 
 pytestmark = [pytest.mark.slow, pytest.mark.docker]
 
+DAGS = ("example", "unzip_images", "unzip_images_in_pods")
+
 
 def test_the_demo_as_an_impersonated_account(tmp_path):
     with checkout() as project:
         eager = "is_paused_upon_creation=False"
         project.dag("BashOperator(task_id='t', bash_command='true')", options=eager)
         assert project.rehearse("up", "--port", free_port()).code == 0
-        assert paused(Airflow(project)) == {"example": False, "unzip_images": False}
+        assert paused(Airflow(project)) == dict.fromkeys(DAGS, False)
         bridge = shell(
             project, "docker network inspect bridge -f '{{(index .IPAM.Config 0).Subnet}}'"
         )
@@ -29,7 +31,7 @@ def test_the_demo_as_an_impersonated_account(tmp_path):
             assert f"acting as {ACCOUNT} in acme-dev" in started.stderr
             assert started.code == 0, started.text
             airflow = Airflow(project)
-            assert paused(airflow) == {"example": True, "unzip_images": True}
+            assert paused(airflow) == dict.fromkeys(DAGS, True)
 
             airflow.call("PATCH", "dags/unzip_images", is_paused=False)
             airflow.run("unzip_images")
@@ -54,9 +56,9 @@ def test_the_demo_as_an_impersonated_account(tmp_path):
             assert google.refresh_token not in shell(project, everything)
 
             assert project.rehearse("up", "--port", free_port(), "--cloud").code == 0
-            assert paused(Airflow(project)) == {"example": True, "unzip_images": True}
+            assert paused(Airflow(project)) == dict.fromkeys(DAGS, True)
 
 
 def paused(airflow):
-    dags = wait_until(lambda: len(found := airflow.get("dags")["dags"]) == 2 and found)
+    dags = wait_until(lambda: len(found := airflow.get("dags")["dags"]) == len(DAGS) and found)
     return {dag["dag_id"]: dag["is_paused"] for dag in dags}

@@ -79,6 +79,7 @@ total(double.expand(number=extract()))
 """
 
 
+@pytest.mark.slow
 def test_one_task_runs_again_with_the_earlier_xcoms(project):
     project.write("rehearse.toml", "[variables]\nv = 1")
     project.dag(PIPELINE.format("1 / 0"), options="params={'p': 0}")
