@@ -57,7 +57,7 @@ def airflow_standalone(stage: Stage) -> Iterator[Callable[[], list[int]]]:
         ) as launch,
         supervised(launch, stdout=quiet, stderr=quiet) as process,
     ):
-        wait_until(lambda: time.sleep(0.1) or is_healthy(port), 300)
+        wait_until(lambda: time.sleep(0.1) or is_healthy(load_project(), port), 300)
         yield lambda: [process.pid]
 
 

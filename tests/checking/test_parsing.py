@@ -49,6 +49,11 @@ def test_each_file_that_does_not_import_is_named_with_its_line_and_true_cause(pr
     project.write("dags/.airflowignore", "ignored")
     project.write("dags/sub/neighbour.py", "")
     project.write("dags/faulty.py", "x = 1\nraise KeyError('x')  # <- import-error")
+    odd = "with DAG('odd'): BaseOperator(task_id='t').pool = 7"
+    project.write(
+        "dags/odd.py",
+        f"from airflow import DAG  # <- unchecked-file\nfrom airflow.models import BaseOperator\n{odd}",
+    )
     project.write("dags/lazy.py", "def (  # <- syntax-error")
     project.write("dags/dies.py", "import os; os._exit(0)  # airflow dag # <- file-exits")
     project.write(

@@ -168,6 +168,8 @@ two = k8s.V1Pod(spec=k8s.V1PodSpec(containers=[k8s.V1Container(name="base"), k8s
 def pod(name, **options): return {"task_id": name, "image": "i", **SMALL.for_pod(), **options}
 KubernetesPodOperator(**pod("fine", secrets=[Secret("env", "A", "declared", "k")], **HIGH_MEMORY.for_pod()))
 KubernetesPodOperator(**pod("sized", **sized_for("{{ params.n }}")))
+KubernetesPodOperator(**pod("templated", container_resources="{{ var.json.size }}"))
+KubernetesPodOperator(**pod("half", container_resources=k8s.V1ResourceRequirements(limits="{{ var.json.size }}")))
 KubernetesPodOperator(**pod("bare", container_resources=None))  # <- pod-resources
 KubernetesPodOperator(**pod("elsewhere", namespace="default"))  # <- pod-ignored
 KubernetesPodOperator(**pod("near", affinity={"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}}))  # <- pod-ignored

@@ -37,7 +37,7 @@ def describe_pod(
     return {
         "on_executor": "KubernetesPodOperator" not in kinds,
         "namespace": namespace if isinstance(namespace, str) else None,
-        "resources": own or containers[0].get("resources") or {},
+        "resources": _tables(own or containers[0].get("resources")),
         "may_be_sized_later": is_mapped or any(given.get(name) is not None for name in _SIZING),
         "in_composer": _is_in_composer(kinds, given),
         "has_affinity": bool(_plain(given.get("affinity")) or spec.get("affinity")),
@@ -54,6 +54,12 @@ def _is_in_composer(kinds: list[str], given: Mapping[str, Any]) -> bool:
     is_composers = config_file in {"", COMPOSERS_KUBECONFIG} or "{" in config_file
     is_gke = any(kind.startswith("GKE") for kind in kinds)
     return is_composers and connection in {"", "kubernetes_default"} and not is_gke
+
+
+def _tables(resources: Any) -> dict[str, Any]:
+    """Its requests and limits, unless a template stands in their place."""
+    parts = resources.items() if isinstance(resources, dict) else ()
+    return {name: part for name, part in parts if isinstance(part, dict)}
 
 
 def _plain(value: Any) -> Any:

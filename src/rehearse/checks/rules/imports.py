@@ -10,7 +10,7 @@ from rehearse.checks.subject import Subject
 from rehearse.composer.environment import GCS_FOLDER
 from rehearse.errors import did_you_mean
 from rehearse.project.config import FILE_NAME
-from rehearse.runtime.parsing.facts import PLUGINS, ImportFailure, Parsed
+from rehearse.runtime.parsing.facts import PLUGINS, UNDESCRIBED, ImportFailure, Parsed
 
 Verdict = tuple[str, str, str]
 """A code, the cause and the fix."""
@@ -63,6 +63,8 @@ def _judge(subject: Subject, parsed: Parsed, failure: ImportFailure) -> Verdict:
             f"Airflow cannot load this file as a plugin, and shows a banner: {cause}",
             "Correct it. If it is a library and not a plugin, list it in plugins/.airflowignore.",
         )
+    if cause.startswith(UNDESCRIBED):
+        return "unchecked-file", cause, "See that the argument has the type that Airflow documents."
     if "Cycle detected in" in cause:
         return "cycle", cause.partition(": ")[2], "Remove one of the dependencies in the loop."
     if refused := re.search(r"Rehearse refused a call to (\S+),", cause):

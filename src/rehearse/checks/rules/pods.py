@@ -69,7 +69,7 @@ def _placement(pod: Pod, generation: int) -> Iterator[Verdict]:
 
 
 def _sizing(pod: Pod, generation: int) -> Iterator[Verdict]:
-    if any("{" in str(value) for part in pod.resources.values() for value in _values(part)):
+    if any("{" in str(value) for part in pod.resources.values() for value in part.values()):
         return  # it is known only when the task runs
     try:
         size, wanted = size_in_composer(generation, pod.resources), asked(pod.resources, "memory")
@@ -84,7 +84,3 @@ def _sizing(pod: Pod, generation: int) -> Iterator[Verdict]:
             f"{size.memory // GB} GB.",
             "Ask for one CPU for every 8 GB, up to 128 GB.",
         )
-
-
-def _values(part: object) -> list[object]:
-    return list(part.values()) if isinstance(part, dict) else []

@@ -1,17 +1,25 @@
 """Parses a project's DAG files as Composer would, redoing only what a change affects."""
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from rehearse.project import Project
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.parsing.cache import Cache, settings_key
-from rehearse.runtime.parsing.facts import OPTIONS, PLUGINS, Parsed
+from rehearse.runtime.parsing.facts import (
+    OPTIONS,
+    PLUGINS,
+    UNDESCRIBED,
+    ImportFailure,
+    Parsed,
+    Place,
+)
 from rehearse.runtime.parsing.request import Request
 from rehearse.runtime.parsing.warm import ask_warm_parser
 
@@ -58,7 +66,7 @@ class Parsing:
         if names := [name for name in wanted if name not in known]:
             self._announce("Parsing")
             answers = self._ask(Request(code, names, self._timeout))
-            known |= {facts.name: facts for facts in map(_PARSED.validate_json, answers)}
+            known |= {facts.name: facts for facts in map(_facts, answers)}
             cache.save(slots[0], known.values())
         return {name: known[name] for name in wanted if name in known}
 
@@ -71,3 +79,12 @@ class Parsing:
             started = started_parser(self._project, self._docker, self._announce)
             self._parser = self._started.enter_context(started)
         return self._parser(request)
+
+
+def _facts(answer: str) -> Parsed:
+    """Airflow lets an argument have any type, and one odd value must not stop the other files."""
+    try:
+        return _PARSED.validate_json(answer)
+    except ValidationError as error:
+        name, where = json.loads(answer)["name"], ".".join(map(str, error.errors()[0]["loc"]))
+        return Parsed(name, errors=(ImportFailure(f"{UNDESCRIBED} {where}.", Place(name, 1), ""),))

@@ -11,6 +11,10 @@ OPTIONS = "options"
 """Stands for Airflow's own description of its options."""
 
 
+UNDESCRIBED = "Rehearse could not make sense of"
+"""Starts the cause of a failure that is not the file's."""
+
+
 class Place(NamedTuple):
     name: str
     """As Composer's bucket has it. For a zipped file, the archive's name and then the file's."""
@@ -24,7 +28,7 @@ class Pod:
     """Whether it is the task's own pod, under the Kubernetes executor."""
 
     namespace: str | None
-    resources: Mapping[str, Any]
+    resources: Mapping[str, Mapping[str, Any]]
     may_be_sized_later: bool
     in_composer: bool
     has_affinity: bool
