@@ -45,7 +45,8 @@ def mirror(files: Mapping[PurePosixPath, Path], folder: Path, record: Path) -> l
     with FileLock(record.with_suffix(".lock")):
         before = json.loads(record.read_text()) if record.exists() else {}
         statuses = {str(name): source.stat() for name, source in files.items()}
-        now = {name: stamp(status) for name, status in statuses.items()}
+        # A new copy of a data file replaces what tasks made of it, so that takes a real edit.
+        now = {n: stamp(s)[: 3 if n.startswith("data/") else None] for n, s in statuses.items()}
         gone = before.keys() - now.keys()
         fresh = [n for n in now if now[n] != before.get(n) or not (folder / n).exists()]
         for name in gone:
