@@ -143,10 +143,10 @@ stranger()
         "no_image": "The image localhost:1/absent is not on this machine",
         "no_secret": "There is no Secret absent",
         "privileged": "Remove privileged",
-        "bad_init": "The init container i failed",
         "no_program": "absent-program",
     }.items():
         assert cause in run.task(task)["cause"]
+    assert run.json["cautions"].count("The init container i failed.") == 2
     assert run.task("no_image")["seconds"] < 60
 
 

@@ -98,7 +98,8 @@ class Pod:
         for container in self._first:
             if not self._begin(container, network, env, files) or self._follow(container):
                 # Kubernetes leaves the rest waiting, and in some modes so would the operator.
-                ending = _ended(1, "Error", f"The init container {container.name} failed.")
+                self._remark(cause := f"The init container {container.name} failed.")
+                ending = _ended(1, "Error", cause)
                 self.states |= {n: ending for n, state in self.states.items() if "waiting" in state}
                 return
         if XCOM_SIDECAR in self.states:
