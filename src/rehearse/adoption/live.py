@@ -10,6 +10,7 @@ from rehearse.composer.image import Image
 from rehearse.errors import UsageError
 from rehearse.release.composer_api import ComposerApi
 from rehearse.release.credentials import credentials_of, google_errors, session_of
+from rehearse.release.plan import REDACTED
 from rehearse.release.records import kind_of, name_of
 from rehearse.runtime.airflow_api import AirflowApi, AirflowApiError
 
@@ -58,7 +59,7 @@ def _images_own(composer: ComposerApi, image: Image, extras: set[str]) -> Pins:
 def _read_airflow(airflow: AirflowApi, origin: Origin, *, with_values: bool) -> None:
     try:
         for variable in airflow.each("variables", "variables"):
-            is_known = with_values and "***" not in (variable["value"] or "")
+            is_known = with_values and REDACTED not in (variable["value"] or "")
             origin.variables[variable["key"]] = variable["value"] if is_known else None
         pools = airflow.each("pools", "pools")
         origin.pools = {p["name"]: p["slots"] for p in pools if p["name"] != "default_pool"}

@@ -8,7 +8,7 @@ from rehearse.errors import RehearseError, UsageError, listed
 from rehearse.release.apply import apply
 from rehearse.release.journal import Journal
 from rehearse.release.lock import Lock
-from rehearse.release.plan import compare
+from rehearse.release.plan import REDACTED, compare
 from rehearse.release.records import IN_AIRFLOW, PRIVATE, bears, kind_of, mark
 from rehearse.release.secrets import filled
 from rehearse.release.verify import Verification, Verified
@@ -79,6 +79,6 @@ def _keep_unknown(journal: Journal, keys: set[str]) -> dict[str, str]:
     """Those that were written stay, as Rehearse's, so that the next promotion can replace them."""
     live = journal.target.live(keys) if keys else {}
     marks = {key: journal.pending.written[key][-1] for key in keys}
-    written = {k for k in keys if bears(k, live.get(k), [marks[k]]) or "***" in live.get(k, "")}
+    written = {k for k in keys if bears(k, live.get(k), [marks[k]]) or REDACTED in live.get(k, "")}
     journal.state.owned |= {key: marks[key] for key in written}
     return dict.fromkeys(written, "its earlier value is not known here")

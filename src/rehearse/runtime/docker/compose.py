@@ -55,11 +55,10 @@ class Compose:
 
 
 def build_arguments(project: Project) -> dict[str, str]:
-    files = project.config.packages
     return {
         "REHEARSE_COMPOSER_IMAGE": project.packages.image.name,
-        "REHEARSE_PINS": files.composer,
-        "REHEARSE_EXTRAS": files.extra or "requirements.txt",
+        "REHEARSE_PINS": project.config.packages.composer,
+        "REHEARSE_EXTRAS": project.extras_file,
     }
 
 
