@@ -1,5 +1,6 @@
 """An error as Google's JSON APIs report it."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 
@@ -21,6 +22,23 @@ def invalid(message: str) -> ApiError:
 
 def not_found(message: str) -> ApiError:
     return ApiError(404, "notFound", message)
+
+
+def duplicate(message: str) -> ApiError:
+    return ApiError(409, "duplicate", message)
+
+
+def cloud_only(what: str) -> ApiError:
+    """For work that a stand-in cannot do as Google does it."""
+    message = f"{what} cannot be rehearsed faithfully offline. Run this with --cloud."
+    return ApiError(400, "notImplemented", message)
+
+
+def refuse_unknown(given: Mapping[str, Any], known: Collection[str], kind: str) -> None:
+    """An option that is set, but that nothing here would honour, must not pass unnoticed."""
+    for name, value in given.items():
+        if value and name not in known:
+            raise cloud_only(f"The {kind} option {name}")
 
 
 def not_implemented(what: str) -> ApiError:

@@ -1,7 +1,7 @@
 """Starts the gateway and whatever stands behind it."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,13 @@ from secrets import token_hex
 
 from aiohttp import web
 
+from rehearse.cloud import pubsub
+from rehearse.cloud.calls import Call, OverGrpc
+from rehearse.cloud.data import Data, serve_data
+from rehearse.cloud.dataproc import HOST as DATAPROC_HOST
+from rehearse.cloud.dataproc import PROTOCOL as DATAPROC
+from rehearse.cloud.dataproc.service import Dataproc
+from rehearse.cloud.dataproc.spark import Spark
 from rehearse.cloud.gateway.authority import Authority
 from rehearse.cloud.gateway.google import GoogleFront
 from rehearse.cloud.gateway.policy import IAM_HOST, SECRETS_HOST, Policy
@@ -25,8 +32,6 @@ from rehearse.cloud.pods.settings import CLUSTERS_HOST, GKE_HOST, PodSettings
 from rehearse.cloud.relay import Relay
 from rehearse.cloud.secrets import SecretManager
 from rehearse.cloud.serving import Handler, serve
-from rehearse.cloud.storage.api import StorageApi
-from rehearse.cloud.storage.service import DisposableStorage, StorageSite
 from rehearse.cloud.wiring import LOOPBACK, Wiring, write_gsutil_settings
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
@@ -40,8 +45,9 @@ class Placement:
     mail: Path
     interface: str = LOOPBACK
     gateway_port: int = 0
-    storage_port: int = 0
-    storage_elsewhere: str | None = None
+    data_port: int = 0
+    data_elsewhere: str | None = None
+    dataproc_elsewhere: Call | None = None
     metadata_elsewhere: str | None = None
     pods_elsewhere: str | None = None
     token: str = field(default_factory=token_hex, repr=False)
@@ -88,20 +94,21 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
             metadata = MetadataServer(project.identity, tokens_for(project), notify)
             metadata_address = f"{LOOPBACK}:{await served(metadata)}"
 
-        storage: Handler | None
+        def remark(text: str) -> None:
+            tell(Remark(text))
+
+        data = await _data(project, place, remark, stack)
+        dataproc = Dataproc(
+            Spark(project.root, lambda: wiring, remark),
+            project.config.local.dataproc_clusters,
+            remark,
+        )
+        stack.push_async_callback(dataproc.close)
         reset_address = None
-        if project.account:
-            storage, storage_address = None, None
-        elif place.scratch:
-            site = replace(StorageSite.of(project), folder=place.scratch / "storage")
-            storage = disposable = stack.enter_context(closing(DisposableStorage(site)))
-            storage_address = f"{LOOPBACK}:{await served(storage)}"
-            reset_address = f"{LOOPBACK}:{await served(_reset(disposable.close, place.on_reset))}"
-        elif storage_address := place.storage_elsewhere:
-            storage = Relay(storage_address)
-        else:
-            storage = StorageApi(stack.enter_context(StorageSite.of(project).open()))
-            storage_address = f"{LOOPBACK}:{await served(storage, place.storage_port)}"
+        if data and data.reset:
+            reset_address = (
+                f"{LOOPBACK}:{await served(_reset(place.on_reset, dataproc.close, data.reset))}"
+            )
 
         pods_address = place.pods_elsewhere
         if pods_address is None:
@@ -112,11 +119,16 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
 
         secrets = SecretManager(project.values.secret_manager)
         services: dict[str, Handler] = {IAM_HOST: iam_credentials, SECRETS_HOST: secrets.rest}
+        front = GoogleFront(data.handler if data else None, metadata, services, notify)
         routes = Routes(
-            front=f"{LOOPBACK}:{await served(GoogleFront(storage, metadata, services, notify))}",
+            front=f"{LOOPBACK}:{await served(front)}",
             elsewhere={GKE_HOST: pods_address},
-            grpc={SECRETS_HOST: secrets.grpc},
-            private_grpc={CLUSTERS_HOST: Clusters(place.token, authority.certificate, notify)},
+            grpc={SECRETS_HOST: secrets.grpc}
+            | ({pubsub.HOST: OverGrpc(pubsub.PROTOCOL, data.pubsub)} if data else {}),
+            private_grpc={
+                CLUSTERS_HOST: Clusters(place.token, authority.certificate, notify),
+                DATAPROC_HOST: OverGrpc(DATAPROC, place.dataproc_elsewhere or dataproc),
+            },
             token=place.token,
         )
         policy = Policy(project.config.local.allow_hosts, real_google=bool(project.account))
@@ -127,7 +139,7 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
         wiring: Wiring = Wiring(
             gateway=f"{LOOPBACK}:{port_of(proxy)}",
             metadata=metadata_address,
-            storage=storage_address,
+            storage=data.address if data else None,
             trust_bundle=place.trust_bundle,
             reset=reset_address,
             pods=pods_address,
@@ -137,10 +149,30 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
         yield wiring
 
 
-def _reset(*steps: Callable[[], None]) -> Handler:
+async def _data(
+    project: Project, place: Placement, announce: Callable[[str], None], stack: AsyncExitStack
+) -> Data | None:
+    if project.account:
+        return None
+    if place.data_elsewhere:
+        return Data.elsewhere(place.data_elsewhere)
+    return await stack.enter_async_context(
+        serve_data(
+            project,
+            announce,
+            scratch=place.scratch,
+            port=place.data_port,
+            interface=place.interface,
+        )
+    )
+
+
+def _reset(at_once: Callable[[], None], *steps: Callable[[], Awaitable[None]]) -> Handler:
     async def handle(request: web.BaseRequest) -> web.Response:
-        for step in steps if request.method == "POST" else ():
-            step()
+        if request.method == "POST":
+            for step in steps:
+                await step()
+            at_once()
         return web.Response()
 
     return handle

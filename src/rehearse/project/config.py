@@ -21,10 +21,12 @@ from pydantic import (
 from rehearse.errors import UsageError, did_you_mean
 from rehearse.project.fields import (
     BucketName,
+    DatasetName,
     Host,
     KubernetesName,
     OneOrMore,
     Patterns,
+    PubSubName,
     Segment,
     Subfolder,
     Text,
@@ -127,6 +129,9 @@ class Local(Values):
     project: str = "rehearse-local"
     location: str = "us-central1"
     buckets: tuple[BucketName, ...] = ()
+    datasets: tuple[DatasetName, ...] = ()
+    subscriptions: dict[PubSubName, PubSubName] = {}
+    dataproc_clusters: tuple[KubernetesName, ...] = ()
     allow_hosts: tuple[Host, ...] = ()
     docker: bool = False
     queues: tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], ...] = ()

@@ -59,6 +59,8 @@ def _as_list(value: object) -> object:
 
 
 BucketName = Annotated[str, _checked(_bucket_refusal)]
+DatasetName = Annotated[str, Field(pattern=r"^([a-z0-9-]+\.)?[A-Za-z0-9_]+$")]
+PubSubName = Annotated[str, Field(pattern=r"^(projects/[^/]+/\w+/)?[A-Za-z][\w.~+%-]{2,}$")]
 Subfolder = Annotated[str, _checked(_subfolder_refusal)]
 Patterns = tuple[Annotated[str, _checked(_pattern_refusal)], ...]
 KubernetesName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]*$")]

@@ -10,16 +10,20 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from rehearse.cloud.api_error import ApiError
+from rehearse.cloud.bigquery import service as bigquery
 from rehearse.cloud.gateway.policy import METADATA_HOSTS, STORAGE_HOST, refusal
 from rehearse.cloud.notices import Notify
 from rehearse.cloud.serving import Handler
 
-_STORAGE_PATHS = tuple(f"{part}/storage/v1" for part in ("", "/upload", "/download", "/batch"))
+_DATA_PATHS = (
+    *(f"{part}/storage/v1" for part in ("", "/upload", "/download", "/batch")),
+    *bigquery.PATHS,
+)
 
 
 @dataclass(frozen=True)
 class GoogleFront:
-    storage: Handler | None
+    data: Handler | None
     metadata: Handler
     services: Mapping[str, Handler]
     """The other stand-ins, by their hosts."""
@@ -28,9 +32,11 @@ class GoogleFront:
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         host = request.url.host or ""
-        shared = host == "www.googleapis.com" and request.path.startswith(_STORAGE_PATHS)
-        if self.storage and (host == STORAGE_HOST or shared):
-            return await self.storage(request)
+        shared = host in {"www.googleapis.com", bigquery.HOST} and request.path.startswith(
+            _DATA_PATHS
+        )
+        if self.data and (host == STORAGE_HOST or shared):
+            return await self.data(request)
         if host in METADATA_HOSTS:
             return await self.metadata(request)
         if service := self.services.get(host):

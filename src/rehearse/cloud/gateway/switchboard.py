@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing, suppress
@@ -81,7 +82,7 @@ class Switchboard:
     def is_private(self, host: str, port: int, login: str) -> bool:
         expected = b64encode(f"airflow:{self._routes.token}".encode())
         return (
-            host in self._routes.private_grpc
+            _without_region(host) in self._routes.private_grpc
             and self.policy.way(host, port) is Way.GOOGLE
             and hmac.compare_digest(login.encode(), expected)
         )
@@ -90,7 +91,7 @@ class Switchboard:
         """On the connection that showed the token, since anyone could use a port of its own."""
         (tls := self._authority.server_context(host)).set_alpn_protocols(["h2"])
         await client[1].start_tls(tls)
-        await serve_grpc(client, self._routes.private_grpc[host])
+        await serve_grpc(client, self._routes.private_grpc[_without_region(host)])
 
     async def reach(self, host: str, opening: Awaitable[Connection]) -> Connection:
         try:
@@ -129,6 +130,10 @@ class Switchboard:
         else:
             name, _, port = self._routes.elsewhere.get(host, self._routes.front).rpartition(":")
             await splice(client, await asyncio.open_connection(name, int(port)))
+
+
+def _without_region(host: str) -> str:
+    return re.sub(r"^[a-z]+-[a-z]+\d+-", "", host)
 
 
 async def listen(

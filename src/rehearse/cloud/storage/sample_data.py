@@ -14,7 +14,7 @@ _PLACEHOLDERS = {".DS_Store", ".gitkeep"}
 
 def load_sample_data(store: Store, folder: Path) -> None:
     """Loads the files that are new or edited. What a user or a task did to an object stays."""
-    for bucket in sorted(path for path in folder.glob("[!.]*") if path.is_dir()):
+    for bucket in sorted(path for path in folder.glob("[!._]*") if path.is_dir()):
         path = bucket
         try:
             store.ensure_bucket(bucket.name)

@@ -1,0 +1,1 @@
+"""A BigQuery on DuckDB. All but `service` needs the engine, so only that is imported early."""

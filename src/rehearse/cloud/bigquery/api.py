@@ -1,0 +1,193 @@
+"""BigQuery's REST API."""
+
+import asyncio
+import json
+import re
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from secrets import token_hex
+
+from aiohttp import web
+
+from rehearse.cloud.api_error import cloud_only, invalid, not_found
+from rehearse.cloud.bigquery import resources
+from rehearse.cloud.bigquery.files.objects import Objects
+from rehearse.cloud.bigquery.files.reading import File
+from rehearse.cloud.bigquery.jobs import Job, Jobs, as_api_error
+from rehearse.cloud.bigquery.service import WarehouseSite
+from rehearse.cloud.bigquery.tables import TableName
+from rehearse.cloud.bigquery.turns import Turns
+from rehearse.cloud.calls import Json
+from rehearse.cloud.storage.api.multipart import read_related
+
+_PROJECT = r"/bigquery/v2/projects/(?P<project>[^/]+)"
+_DATASET = rf"{_PROJECT}/datasets/(?P<dataset>[^/]+)"
+_TABLE = rf"{_DATASET}/tables/(?P<table>[^/]+)"
+_RESOURCES: dict[str, Callable[[resources.Call], Json]] = {
+    f"GET {_PROJECT}/datasets": resources.list_datasets,
+    f"POST {_PROJECT}/datasets": resources.create_dataset,
+    f"GET {_DATASET}": resources.get_dataset,
+    f"(PATCH|PUT) {_DATASET}": resources.change_dataset,
+    f"DELETE {_DATASET}": resources.delete_dataset,
+    f"GET {_DATASET}/tables": resources.list_tables,
+    f"POST {_DATASET}/tables": resources.create_table,
+    f"GET {_TABLE}": resources.get_table,
+    f"(PATCH|PUT) {_TABLE}": resources.change_table,
+    f"DELETE {_TABLE}": resources.delete_table,
+    f"GET {_TABLE}/data": resources.list_rows,
+    f"POST {_TABLE}/insertAll": resources.insert_rows,
+}
+_OF_THE_REQUEST = {
+    "kind",
+    "location",
+    "labels",
+    "requestId",
+    "timeoutMs",
+    "maxResults",
+    "formatOptions",
+    "jobCreationMode",
+    "jobTimeoutMs",
+}
+_LARGEST_REQUEST = 16 << 20
+_WAIT_SECONDS = 10
+
+Step = Callable[[web.BaseRequest, Mapping[str, str]], Awaitable[Json | web.Response]]
+
+
+class BigQueryApi:
+    def __init__(self, site: WarehouseSite) -> None:
+        self._objects = Objects(site.storage)
+        self._turns = Turns(site)
+        self._jobs = Jobs(self._turns, self._objects)
+        self._uploads: dict[str, Json] = {}
+        self._scratch = tempfile.TemporaryDirectory()
+        self._steps: dict[str, Step] = {
+            f"POST {_PROJECT}/jobs": self._insert_job,
+            f"GET {_PROJECT}/jobs/(?P<job>[^/]+)": self._get_job,
+            f"POST {_PROJECT}/jobs/(?P<job>[^/]+)/cancel": self._cancel_job,
+            f"POST {_PROJECT}/queries": self._query,
+            f"GET {_PROJECT}/queries/(?P<job>[^/]+)": self._get_results,
+            f"POST /upload{_PROJECT}/jobs": self._begin_upload,
+            f"PUT /upload{_PROJECT}/jobs": self._continue_upload,
+        }
+
+    async def close(self) -> None:
+        self._jobs.close()
+        await asyncio.to_thread(self._turns.close)  # a job may be calling the storage, on this loop
+        self._scratch.cleanup()
+
+    async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            answer = await self._route(request.clone(client_max_size=_LARGEST_REQUEST))
+        except Exception as error:  # noqa: BLE001 (Google's clients retry a 500 for ten minutes)
+            refused = as_api_error(error)
+            return web.json_response(refused.body, status=refused.status)
+        return answer if isinstance(answer, web.Response) else web.json_response(answer)
+
+    async def _route(self, request: web.BaseRequest) -> Json | web.Response:
+        asked = f"{request.method} {request.path}"
+        for form, step in self._steps.items():
+            if found := re.fullmatch(form, asked):
+                return await step(request, found.groupdict())
+        for form, work in _RESOURCES.items():
+            if found := re.fullmatch(form, asked):
+                return await self._on_resource(work, request, found.groupdict())
+        await request.release()
+        raise cloud_only(f"BigQuery's call {asked}")
+
+    async def _on_resource(
+        self,
+        work: Callable[[resources.Call], Json],
+        request: web.BaseRequest,
+        path: Mapping[str, str],
+    ) -> Json:
+        given = (self._objects, path, request.query, await _body(request))
+        return await self._turns.take(lambda warehouse: work(resources.Call(warehouse, *given)))
+
+    async def _insert_job(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        return self._jobs.start(path["project"], await _body(request)).resource
+
+    async def _get_job(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        """No job is done at the first look, so a deferrable operator defers, as in Composer."""
+        job = self._jobs.find(path["project"], path["job"])
+        if not job.was_polled:
+            job.was_polled = True
+            return job.resource | {"status": {"state": "RUNNING"}}
+        await job.wait(_WAIT_SECONDS)
+        return job.resource
+
+    async def _cancel_job(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        (job := self._jobs.find(path["project"], path["job"])).task.cancel()
+        await job.wait(_WAIT_SECONDS)
+        return {"job": job.resource}
+
+    async def _query(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        body = await _body(request)
+        query = {key: value for key, value in body.items() if key not in _OF_THE_REQUEST}
+        reference = {"location": body.get("location")}
+        job = self._jobs.start(
+            path["project"], {"jobReference": reference, "configuration": {"query": query}}
+        )
+        options = {f"formatOptions.{k}": v for k, v in (body.get("formatOptions") or {}).items()}
+        return await self._results(job, {k: v for k, v in body.items() if v is not None} | options)
+
+    async def _get_results(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        return await self._results(self._jobs.find(path["project"], path["job"]), request.query)
+
+    async def _results(self, job: Job, query: Mapping[str, str]) -> Json:
+        job.was_polled = True
+        seconds = min(int(query.get("timeoutMs", _WAIT_SECONDS * 1000)) / 1000, _WAIT_SECONDS)
+        answer = {
+            "jobReference": job.resource["jobReference"],
+            "jobComplete": await job.wait(seconds),
+        }
+        if job.error:
+            raise job.error
+        if result := job.result:
+            return answer | await self._turns.take(
+                lambda w: resources.page(w, TableName.of(result), query)
+            )
+        affected = job.resource["statistics"].get("query", {}).get("numDmlAffectedRows")
+        return answer | ({"numDmlAffectedRows": affected} if affected else {})
+
+    async def _begin_upload(
+        self, request: web.BaseRequest, path: Mapping[str, str]
+    ) -> Json | web.Response:
+        file = self._upload(upload := token_hex(8))
+        if request.query.get("uploadType") == "resumable":
+            self._uploads[upload] = await _body(request)
+            file.path.touch()
+            scheme = "https" if request.host.endswith(".googleapis.com") else "http"
+            address = request.url.with_scheme(scheme).update_query(upload_id=upload)
+            return web.Response(headers={"Location": str(address)})
+        parts = await read_related(
+            request.headers["Content-Type"], aiter(request.content.iter_any())
+        )
+        with file.path.open("wb") as out:
+            async for chunk in parts.media:
+                out.write(chunk)
+        return self._jobs.start(path["project"], json.loads(parts.metadata), [file]).resource
+
+    async def _continue_upload(
+        self, request: web.BaseRequest, path: Mapping[str, str]
+    ) -> Json | web.Response:
+        if (upload := request.query.get("upload_id", "")) not in self._uploads:
+            raise not_found("No such upload.")
+        span = re.fullmatch(r"bytes (?:(\d+)-\d+|\*)/(\d+|\*)", request.headers["Content-Range"])
+        size = (file := self._upload(upload)).path.stat().st_size
+        if not span or int(span[1] or size) != size:
+            raise invalid(f"The upload goes on at byte {size}.")
+        with file.path.open("ab") as out:
+            async for chunk in request.content.iter_any():
+                size += out.write(chunk)
+        if span[2] != str(size):
+            return web.Response(status=308, headers={"Range": f"bytes=0-{size - 1}"})
+        return self._jobs.start(path["project"], self._uploads.pop(upload), [file]).resource
+
+    def _upload(self, name: str) -> File:
+        return File("the uploaded file", Path(self._scratch.name, f"file_{name}"))
+
+
+async def _body(request: web.BaseRequest) -> Json:
+    return dict(json.loads(await request.read() or "{}"))

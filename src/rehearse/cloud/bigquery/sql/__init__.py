@@ -1,0 +1,1 @@
+"""Runs GoogleSQL: SQLGlot translates it, with corrections, and DuckDB carries it out."""

@@ -1,0 +1,130 @@
+"""Dates and times. Every connection is in UTC."""
+
+import re
+
+from sqlglot import exp
+
+from rehearse.cloud.api_error import invalid
+from rehearse.cloud.bigquery.schema import literal
+from rehearse.cloud.bigquery.sql.rules.writer import Writer, rule, templates
+from rehearse.cloud.bigquery.sql.supported import refusal
+
+_EXACT_UNITS = ("MICROSECOND", "MILLISECOND", "SECOND", "MINUTE", "HOUR", "DAY")
+_UNITS = (*_EXACT_UNITS, "MONTH", "QUARTER", "YEAR")
+_DAYS_TO_MONDAY = ("MONDAY", "SUNDAY", "SATURDAY", "FRIDAY", "THURSDAY", "WEDNESDAY", "TUESDAY")
+_PARTS = {
+    **{unit: f"date_part('{unit}', {{}})" for unit in (*_UNITS, "DAYOFYEAR", "ISOYEAR")},
+    "MICROSECOND": "(microsecond({}) % 1000000)",
+    "MILLISECOND": "(millisecond({}) % 1000)",
+    "DAYOFWEEK": "(dayofweek({}) + 1)",
+    "WEEK": "strftime({}, '%U')::BIGINT",
+    "ISOWEEK": "week({})",
+    "DATE": "CAST({} AS DATE)",
+    "DATETIME": "CAST({} AS TIMESTAMP)",
+    "TIME": "CAST({} AS TIMESTAMP)::TIME",
+}
+_FORMAT = re.compile(r"([^%]|%[YymdHIMSpbBaAj%]|%S\.%f)*")
+_PARSED_AS = {exp.StrToDate: "DATE", exp.ParseDatetime: "TIMESTAMP", exp.StrToTime: "TIMESTAMPTZ"}
+
+templates({exp.UnixSeconds: "floor(epoch({this}))::BIGINT"})
+
+
+def _operand(writer: Writer, node: exp.Expr, name: str = "this") -> str:
+    """A string is taken as the type that the function is named after."""
+    kinds = {"datetime": "TIMESTAMP", "date": "DATE", "timestamp": "TIMESTAMPTZ"}
+    kind = next(kind for prefix, kind in kinds.items() if node.key.startswith(prefix))
+    value = node.args[name]
+    return f"CAST({writer.sql(value)} AS {kind})" if value.is_string else f"({writer.sql(value)})"
+
+
+def _unit(node: exp.Expr) -> str | int:
+    """Its name; or for a week, how many days before a Monday it starts."""
+    unit = node.args["unit"]
+    name = {"WEEK": "SUNDAY", "ISOWEEK": "MONDAY"}.get(unit.name.upper(), unit.name.upper())
+    if name in _DAYS_TO_MONDAY:
+        return _DAYS_TO_MONDAY.index(name)
+    if name not in _UNITS:
+        raise refusal(node)
+    return str(name)
+
+
+@rule(
+    exp.DateAdd, exp.DatetimeAdd, exp.TimestampAdd, exp.DateSub, exp.DatetimeSub, exp.TimestampSub
+)
+def _add(writer: Writer, node: exp.Func) -> str:
+    unit, start = _unit(node), _operand(writer, node)
+    if node.key.startswith("timestamp") and unit not in _EXACT_UNITS:
+        raise invalid(f"{node.sql_name()} does not support the {node.text('unit')} date part.")
+    unit = "WEEK" if isinstance(unit, int) else unit
+    step = f"({writer.sql(node.expression)})::BIGINT * INTERVAL 1 {unit}"
+    return f"cast_to_type({start} {'+' if node.key.endswith('add') else '-'} {step}, {start})"
+
+
+@rule(exp.DateDiff, exp.DatetimeDiff, exp.TimestampDiff)
+def _difference(writer: Writer, node: exp.Func) -> str:
+    unit, end, start = _unit(node), _operand(writer, node), _operand(writer, node, "expression")
+    if isinstance(unit, int):
+        return f"(date_diff('day', bq_week({start}, {unit}), bq_week({end}, {unit})) // 7)"
+    return f"bq_difference('{unit}', {end}, {start})"
+
+
+@rule(exp.DateTrunc, exp.DatetimeTrunc, exp.TimestampTrunc)
+def _truncate(writer: Writer, node: exp.Func) -> str:
+    unit, value, zone = _unit(node), _operand(writer, node), writer.sql(node, "zone")
+    local = f"timezone({zone}, {value})" if zone else value
+    start = (
+        f"bq_week({local}, {unit})" if isinstance(unit, int) else f"date_trunc('{unit}', {local})"
+    )
+    return f"timezone({zone}, {start})" if zone else f"cast_to_type({start}, {value})"
+
+
+@rule(exp.Extract)
+def _extract(writer: Writer, node: exp.Extract) -> str:
+    if not isinstance(node.this, exp.Var) or node.name.upper() not in _PARTS:
+        raise refusal(node)
+    return _PARTS[node.name.upper()].format(f"({writer.sql(node.expression)})")
+
+
+@rule(exp.LastDay)
+def _last_day(writer: Writer, node: exp.LastDay) -> str:
+    if node.text("unit").upper() not in {"", "MONTH"}:
+        raise refusal(node)
+    return writer.fill("last_day(CAST({this} AS DATE))", node)
+
+
+@rule(exp.UnixToTime)
+def _from_unix(writer: Writer, node: exp.UnixToTime) -> str:
+    factor = 10 ** (6 - int(node.text("scale") or 0))
+    return f"make_timestamptz(({writer.sql(node.this)})::BIGINT * {factor})"
+
+
+def _format(node: exp.Expr) -> str:
+    given = node.args["format"]
+    if not given.is_string or not _FORMAT.fullmatch(given.name):
+        raise refusal(node, "The format of ")
+    return str(given.name)
+
+
+@rule(exp.TimeToStr)
+def _to_text(writer: Writer, node: exp.TimeToStr) -> str:
+    value = f"CAST({writer.sql(node.this.this)} AS TIMESTAMPTZ)"
+    zone = writer.sql(node, "zone") or "'UTC'"
+    return f"strftime(timezone({zone}, {value}), {literal(_format(node))})"
+
+
+@rule(*_PARSED_AS)
+def _from_text(writer: Writer, node: exp.Func) -> str:
+    parse = "try_strptime" if isinstance(node.parent, exp.SafeFunc) else "strptime"
+    text, form = writer.sql(node.this), _format(node)
+    if not re.search("%[Yy]", form):
+        text, form = f"'1970 ' || {text}", f"%Y {form}"
+    parsed = f"{parse}({text}, {literal(form)})"
+    zone = writer.sql(node, "zone")
+    return f"timezone({zone}, {parsed})" if zone else f"{parsed}::{_PARSED_AS[type(node)]}"
+
+
+@rule(exp.SafeFunc)
+def _safely(writer: Writer, node: exp.SafeFunc) -> str:
+    if type(node.this) not in _PARSED_AS:
+        raise refusal(node)
+    return writer.sql(node.this)

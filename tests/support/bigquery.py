@@ -1,0 +1,61 @@
+"""Google's clients, on a project's local BigQuery and storage."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from google.auth.credentials import AnonymousCredentials
+from google.cloud import bigquery, storage
+
+from rehearse.cloud.data import serve_data
+from rehearse.cloud.serving import in_background
+from rehearse.project import load_project
+from tests.support.storage import google_client
+
+
+@dataclass
+class Clients:
+    bigquery: bigquery.Client
+    storage: storage.Client
+
+    def rows(self, sql, **config):
+        job = bigquery.QueryJobConfig(**{"default_dataset": "rehearse-local.d"} | config)
+        return [tuple(row) for row in self.bigquery.query_and_wait(sql, job_config=job)]
+
+    def run(self, kind, **configuration):
+        """A job as BigQueryInsertJobOperator takes it, with tables named as in SQL."""
+        for key in ("destinationTable", "sourceTable"):
+            if key in configuration:
+                configuration[key] = self.reference(configuration[key])
+        body = {"configuration": {kind: configuration}}
+        started = self.bigquery._connection.api_request(
+            "POST", "/projects/rehearse-local/jobs", data=body
+        )
+        job = self.bigquery.get_job(started["jobReference"]["jobId"])
+        job.reload()
+        return job.result()
+
+    def reference(self, table):
+        return {"projectId": "rehearse-local", "datasetId": "d", "tableId": table}
+
+    def put(self, name, content):
+        self.storage.bucket("files").blob(name).upload_from_string(content)
+        return f"gs://files/{name}"
+
+    def get(self, name):
+        return self.storage.bucket("files").blob(name).download_as_bytes()
+
+    def fields(self, table):
+        return [
+            f"{field.name} {field.field_type}"
+            for field in self.bigquery.get_table(f"d.{table}").schema
+        ]
+
+
+@contextmanager
+def serving(project):
+    with in_background(serve_data(load_project(project.root), print)) as data:
+        address = f"http://{data.address}"
+        client = bigquery.Client(
+            "rehearse-local", AnonymousCredentials(), client_options={"api_endpoint": address}
+        )
+        yield Clients(client, google_client(address))
