@@ -14,6 +14,7 @@ from rehearse.adoption.template import with_argument
 from rehearse.checks import CheckRequest, examine
 from rehearse.checks.findings import Finding
 from rehearse.composer.image import PackageList
+from rehearse.processes.supervisor import supervised
 from rehearse.project import Project
 from rehearse.project.packages import RequirementsError
 from rehearse.runtime.files import READABLE, replacing
@@ -21,7 +22,6 @@ from rehearse.runtime.interface import Announce
 from rehearse.runtime.pinned import pinned_environment
 from rehearse.runtime.pinned.install import resolve
 from rehearse.runtime.pinned.uv import Uv
-from rehearse.runtime.supervisor import supervised
 from rehearse.runtime.testing import pytest_launch
 
 _NO_TESTS_COLLECTED = 5

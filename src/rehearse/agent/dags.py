@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from .data_jobs import adapt
 from .order import AbandonedError, RejectedError
 from .pods import redirect
 from .reporter import Reporter
@@ -40,6 +41,7 @@ def load_dags(dag_id: str, reporter: Reporter) -> dict[str, Any]:
         _abandon(duplicates, reporter)
     for task in (task for dag in bag.dags.values() for task in dag.tasks):
         redirect(task)
+        adapt(task)
     AIRFLOW.register(bag)
     return dict(bag.dags)
 

@@ -52,7 +52,7 @@ def _own_database() -> Iterator[None]:
 
 @pytest.fixture
 def clean_slate() -> Iterator[None]:
-    """The buckets and the data folder, as the project declares them."""
+    """The buckets, tables, subscriptions and data folder, as the project declares them."""
     _start_afresh()
     yield
     _start_afresh()
@@ -79,6 +79,29 @@ def storage(clean_slate: None) -> Any:
 def bucket(storage: Any) -> Any:
     """A new, empty bucket."""
     return storage.create_bucket(f"test-{secrets.token_hex(4)}")
+
+
+@pytest.fixture
+def bigquery(clean_slate: None) -> Any:
+    """Google's client for the test's own BigQuery, which holds the sample tables."""
+    from google.cloud.bigquery import Client
+
+    return Client(project=os.environ["GCP_PROJECT"])
+
+
+@pytest.fixture
+def publish(clean_slate: None) -> Iterator[Callable[..., None]]:
+    """`publish(topic, text, **attributes)` sends a message to the test's own Pub/Sub."""
+    from google.pubsub_v1 import PublisherClient, PubsubMessage
+
+    def send(topic: str, text: str, **attributes: str) -> None:
+        name = topic if "/" in topic else client.topic_path(os.environ["GCP_PROJECT"], topic)
+        client.publish(
+            topic=name, messages=[PubsubMessage(data=text.encode(), attributes=attributes)]
+        )
+
+    with PublisherClient() as client:
+        yield send
 
 
 @pytest.fixture

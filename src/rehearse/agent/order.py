@@ -33,6 +33,9 @@ class RunOrder(Order):
     logs: str
     conf: dict[str, Any] = field(default_factory=dict)
     date: str | None = None
+    until: str | None = None
+    """With this, `date` is the start of a range."""
+
     task: str | None = None
     """The one task to run. The database may hold the earlier run of `date`."""
 

@@ -12,6 +12,7 @@ from sqlalchemy import select
 
 from .cautions import report_cautions
 from .dags import load_dags
+from .dates import Due, runs_between
 from .order import RejectedError, RunOrder
 from .reporter import Reporter
 from .scheduler import Scheduler
@@ -23,18 +24,35 @@ def rehearse(order: RunOrder, reporter: Reporter) -> str:
     dag = dags[order.dag_id]
     _require_named_tasks(dags, order)
     date = datetime.fromisoformat(order.date) if order.date else datetime.now(UTC)
+    AIRFLOW.warm_up()
+    report_cautions(dag, reporter)
+    if not order.until:
+        return _run(dags, Due(date), order, reporter)
+    runs = runs_between(dag, date, datetime.fromisoformat(order.until))
+    is_daily = len({due.date.date() for due in runs}) == len(runs)
+    labels = [f"{due.date:%Y-%m-%d}" if is_daily else f"{due.date:%Y-%m-%dT%H%M}" for due in runs]
+    for number, due in enumerate(runs, start=1):
+        if _run(dags, due, order, reporter, f"{labels[number - 1]}.") != "success":
+            if rest := labels[number:]:
+                reporter.caution(f"Not run, after that failure: {len(rest)} more, from {rest[0]}.")
+            return "failed"
+    return "success"
+
+
+def _run(
+    dags: dict[str, Any], due: Due, order: RunOrder, reporter: Reporter, label: str = ""
+) -> str:
+    dag = dags[order.dag_id]
     with create_session() as session:
-        earlier = _put_earlier_runs_aside(dag, date, session)
+        earlier = _put_earlier_runs_aside(dag, due.date, session)
         if earlier and order.task:
             AIRFLOW.clear(earlier, dag, order.task, session)
         elif earlier:
             session.delete(earlier)
-    run = earlier if earlier and order.task else _create_run(dag, date, order.conf)
+    run = earlier if earlier and order.task else _create_run(dag, *due, order.conf)
     if order.task:
         _require_upstream(run, dag.get_task(order.task))
-    AIRFLOW.warm_up()
-    report_cautions(dag, reporter)
-    return Scheduler(dags, reporter, order).run()
+    return Scheduler(dags, reporter, order, label).run()
 
 
 def _require_named_tasks(dags: dict[str, Any], order: RunOrder) -> None:
@@ -74,14 +92,14 @@ def _require_upstream(run: Any, task: Any) -> None:
             )
 
 
-def _create_run(dag: Any, date: datetime, conf: dict[str, Any]) -> Any:
+def _create_run(dag: Any, date: datetime, interval: Any, conf: dict[str, Any]) -> Any:
     if date > datetime.now(UTC):
         raise RejectedError(
             f"{date:%Y-%m-%d %H:%M} UTC is in the future, so a scheduler would wait for it.\n"
             "Give an earlier --date."
         )
     try:
-        run = AIRFLOW.create_run(dag, date, conf)
+        run = AIRFLOW.create_run(dag, date, interval, conf)
     except (ValueError, AIRFLOW.ParamError) as error:
         cause = str(error).partition("\n")[0]
         raise RejectedError(f"{dag.dag_id} cannot start: {cause}\nCorrect --conf.") from None

@@ -38,7 +38,11 @@ class _Child:
 
 
 class Scheduler:
-    def __init__(self, dags: Mapping[str, Any], reporter: Reporter, order: RunOrder) -> None:
+    def __init__(
+        self, dags: Mapping[str, Any], reporter: Reporter, order: RunOrder, label: str
+    ) -> None:
+        """`label` goes before the name of every task."""
+        self._label = label
         self._dags = dags
         self._reporter = reporter
         self._order = order
@@ -199,7 +203,7 @@ class Scheduler:
 
     def _job(self, ti: Any) -> Job:
         index = f"[{ti.map_index}]" if ti.map_index >= 0 else ""
-        name = f"{self._run_labels[ti.dag_id, ti.run_id]}{ti.task_id}{index}"
+        name = f"{self._label}{self._run_labels[ti.dag_id, ti.run_id]}{ti.task_id}{index}"
         log = Path(self._order.logs, f"{_shortened(name)}.{AIRFLOW.attempt(ti)}.log")
         return Job(
             Key.of(ti), name, self._dags[ti.dag_id].get_task(ti.task_id), log, self._reporter

@@ -7,7 +7,7 @@ Severity = Literal["error", "warning"]
 
 ERRORS = (
     *("import-error", "missing-package", "missing-value", "refused-at-parse"),
-    *("cycle", "duplicate-id", "file-exits", "file-hangs"),
+    *("cycle", "duplicate-id", "file-exits", "file-hangs", "bad-config"),
     *("missing-template", "template-syntax", "undeclared-pool"),
     *("blocked-override", "invalid-override", "reserved-variable", "unresolved-requirement"),
     *("plugin-not-synced", "service-account-key"),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rehearse.cli import adoption, check, cluster, doctor, parity, release, run, storage, test
+from rehearse.cli import adoption, check, cluster, data, doctor, parity, release, run, storage, test
 from rehearse.cli.terminal import show_error
 from rehearse.errors import RehearseError
 
@@ -29,6 +29,8 @@ app.command()(parity.parity)
 app.command()(adoption.upgrade)
 app.command()(doctor.doctor)
 app.add_typer(storage.app, name="storage")
+app.add_typer(data.bigquery, name="bigquery")
+app.add_typer(data.pubsub, name="pubsub")
 
 
 def main() -> None:

@@ -12,9 +12,9 @@ from rehearse.errors import UsageError
 from rehearse.project import load_project
 
 if TYPE_CHECKING:
+    from rehearse.processes.supervisor import Launch
     from rehearse.runtime.cluster.control import Report
     from rehearse.runtime.cluster.interface import Shell
-    from rehearse.runtime.supervisor import Launch
 
 
 def up(

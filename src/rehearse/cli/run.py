@@ -22,7 +22,10 @@ def run(
         str | None, typer.Option(metavar="JSON", help="The run's configuration and parameters.")
     ] = None,
     date: Annotated[
-        str | None, typer.Option(help="The logical date, in UTC unless it says. Default: now.")
+        str | None,
+        typer.Option(
+            metavar="D[..D]", help="The logical date, or a range to backfill. Default: now."
+        ),
     ] = None,
     task: Annotated[
         str | None, typer.Option(help="Run only this task, with the XComs of the latest run.")
@@ -43,10 +46,14 @@ def run(
     from rehearse.cli.run_view import RunView, show_outcome
     from rehearse.runtime.run import RunRequest, run_dag
 
+    first, last = _dates(date) if date else (None, None)
+    if last and task:
+        raise UsageError("--task runs one task of one run.\nGive --date one date, or drop --task.")
     request = RunRequest(
         dag_id=dag,
         conf=None if conf is None else _conf(conf),
-        date=_date(date) if date else None,
+        date=first,
+        until=last,
         docker=docker,
         task=task,
         skip=skip or (),
@@ -95,11 +102,25 @@ def _conf(text: str) -> dict[str, Any]:
     raise UsageError(f"""--conf {problem}.\nWrite it as --conf '{{"name": "value"}}'.""")
 
 
+def _dates(text: str) -> tuple[datetime, datetime | None]:
+    """A range that ends on a day takes in all of that day."""
+    start, is_range, end = text.partition("..")
+    if not is_range:
+        return _date(text), None
+    first, last = _date(start), _date(end)
+    if len(end) <= len("2025-01-31"):
+        last = last.replace(hour=23, minute=59, second=59, microsecond=999_999)
+    if last < first:
+        raise UsageError(f"--date {text} ends before it starts.\nPut the earlier date first.")
+    return first, last
+
+
 def _date(text: str) -> datetime:
     try:
         date = datetime.fromisoformat(text)
         return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise UsageError(
-            f"--date {text} is not a date.\nWrite it as 2025-01-31 or 2025-01-31T06:00."
+            f"--date {text} is not a date.\nWrite it as 2025-01-31 or 2025-01-31T06:00, in UTC "
+            "unless it says; or a range as 2025-01-01..2025-01-03."
         ) from None

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import TaskID
 
 from rehearse.cli.terminal import nearby, out, plain, printable, progress_bars
+from rehearse.cli.timeline import show_timeline
 from rehearse.cloud.notices import Mail, Remark
 from rehearse.runtime.events import Caution, Event, Frame, Message, Progress, Step, TaskState
 from rehearse.runtime.outcome import Outcome
@@ -75,6 +76,7 @@ class RunView:
 
 
 def show_outcome(outcome: Outcome) -> None:
+    show_timeline(outcome)
     for mail in outcome.mail:
         _show_mail(mail)
     for error in outcome.errors:

@@ -12,7 +12,7 @@ from rehearse.project import load_project
 
 def run_tests(context: typer.Context, docker: DockerFlag = None) -> None:
     """Run the project's DAG tests in Composer's packages. Other arguments go to pytest."""
-    from rehearse.runtime.supervisor import supervised
+    from rehearse.processes.supervisor import supervised
     from rehearse.runtime.testing import pytest_launch
 
     notices: list[Notice] = []

@@ -15,6 +15,7 @@ DEFAULT_CONNECTIONS = (
 POD_NAMESPACE = "composer-user-workloads"
 
 AIRFLOW_DEFAULTS = {
+    ("core", "dags_are_paused_at_creation"): "False",
     ("core", "max_active_runs_per_dag"): "25",
     ("kubernetes", "namespace"): POD_NAMESPACE,
     ("kubernetes_executor", "namespace"): POD_NAMESPACE,

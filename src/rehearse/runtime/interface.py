@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
+from rehearse.processes.supervisor import Launch
 from rehearse.runtime.settings import Layout
-from rehearse.runtime.supervisor import Launch
 from rehearse.runtime.workspace import Workspace
 
 Announce = Callable[[str], None]

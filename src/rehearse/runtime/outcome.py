@@ -1,10 +1,22 @@
 """Gathers a run's events into its result."""
 
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rehearse.cloud.notices import Mail, Refusal, Remark
 from rehearse.runtime.events import Caution, End, Event, Failure, Frame, Message, TaskState
+
+_UNDER_WAY = {"running", "deferred", "up_for_reschedule", "up_for_retry"}
+
+
+@dataclass
+class Span:
+    """A while that a task spent in one state, in seconds from the start of the command."""
+
+    state: str
+    start: float
+    end: float
 
 
 @dataclass
@@ -17,6 +29,14 @@ class TaskOutcome:
     cause: str | None = None
     traceback: tuple[Frame, ...] = ()
     messages: list[str] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+
+    def enter(self, state: str, now: float) -> None:
+        if self.state in _UNDER_WAY:
+            self.spans[-1].end = now
+        if state in _UNDER_WAY:
+            self.spans.append(Span(state, now, now))
+        self.state = state
 
 
 @dataclass
@@ -36,6 +56,10 @@ class Outcome:
 
     def __post_init__(self) -> None:
         self._by_name: dict[str, TaskOutcome] = {}
+        self._started = time.monotonic()
+
+    def elapsed(self) -> float:
+        return round(time.monotonic() - self._started, 3)
 
     def task(self, name: str) -> TaskOutcome:
         if name not in self._by_name:
@@ -58,7 +82,8 @@ class Outcome:
         match event:
             case TaskState():
                 task = self.task(event.task)
-                task.state, task.attempts = event.state, event.attempt
+                task.enter(event.state, self.elapsed())
+                task.attempts = event.attempt
                 task.seconds, task.log = event.seconds, event.log
                 if event.state in {"success", "skipped"}:
                     task.cause, task.traceback = None, ()

@@ -10,10 +10,10 @@ from packaging.utils import NormalizedName, canonicalize_name
 
 from rehearse.composer.environment import TOOLS
 from rehearse.composer.image import INTERNAL_PACKAGES
+from rehearse.processes.supervisor import run_to_end
 from rehearse.project import Project
 from rehearse.runtime.interface import Runtime
 from rehearse.runtime.pinned.install import RECEIPT, Installation
-from rehearse.runtime.supervisor import run_to_end
 from rehearse.runtime.workspace import Workspace
 
 _INVENTORY = """
@@ -39,6 +39,12 @@ _BEHAVIOUR = {
     "executor": "A task for the Kubernetes executor runs on the ordinary worker, and its "
     "executor_config has no effect.",
     "secrets": "Secret Manager is read-only, and has the declared secrets in every project.",
+    "bigquery": "Local BigQuery is DuckDB. It accepts some SQL that BigQuery rejects, and has no "
+    "locations, permissions, quotas or costs.",
+    "pubsub": "Local Pub/Sub has pull subscriptions only, and delivers in order.",
+    "beam": "A Python pipeline for Dataflow runs on Beam's direct runner, in the task.",
+    "dataproc": "A Dataproc cluster is only a record. Its PySpark jobs run on one local Spark 3.5, "
+    "and their output is added to the task's log.",
     "storage": "Local Cloud Storage has one project, and no permissions or rate limits.",
 }
 

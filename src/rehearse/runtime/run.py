@@ -1,7 +1,6 @@
 """Runs one DAG in Composer's packages, against the stand-ins."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -33,6 +32,8 @@ class RunRequest:
     docker: bool | None = None
     task: str | None = None
     skip: Sequence[str] = ()
+    until: datetime | None = None
+    """With this, `date` is the start of a range."""
 
 
 def run_dag(project: Project, request: RunRequest, listener: Listener) -> Outcome:
@@ -70,7 +71,6 @@ class Runner:
         return self._session.held if self._runs else ()
 
     def run(self, project: Project) -> Outcome:
-        started = time.monotonic()
         self._outcome = outcome = Outcome(self._request.dag_id)
         project.validate()
         (self._refresh if self._runs else self._start)(project)
@@ -80,16 +80,14 @@ class Runner:
         outcome.logs.mkdir(exist_ok=True)
         record = self._prepare_database(project)
         for line in self._session.ask(self._order(project, record, outcome.logs)):
-            if (
-                isinstance(event := AGENT_EVENT.validate_json(line), TaskState)
-                and not outcome.tasks
-            ):
+            event = AGENT_EVENT.validate_json(line)
+            if isinstance(event, TaskState) and not (outcome.tasks or self._request.until):
                 remember(workspace, record)
             self._hear(event)
         in_image = self._stage.variables["DAGS_FOLDER"].startswith(GCS_FOLDER)
         if not in_image and outcome.blames(GCS_FOLDER):
             outcome.advice = f"{GCS_FOLDER} exists only in the image. Run this again with --docker."
-        outcome.seconds = time.monotonic() - started
+        outcome.seconds = outcome.elapsed()
         return outcome
 
     def _start(self, project: Project) -> None:
@@ -126,6 +124,7 @@ class Runner:
             "dag_id": record.dag_id,
             "conf": record.conf,
             "date": record.date.isoformat(),
+            "until": self._request.until and self._request.until.isoformat(),
             "task": self._request.task,
             "skip": list(self._request.skip),
             "logs": str(logs),

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter
 
 from rehearse.errors import RehearseError, UsageError
+from rehearse.processes.supervisor import supervised
 from rehearse.runtime.events import Done, Rejection
-from rehearse.runtime.supervisor import supervised
 
 if TYPE_CHECKING:
     from rehearse.runtime.stage import Stage

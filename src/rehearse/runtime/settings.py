@@ -16,11 +16,11 @@ from rehearse.composer.environment import (
     builtin_variables,
 )
 from rehearse.composer.options import is_blocked, translated
+from rehearse.processes.watchdog import MARK
 from rehearse.project import Project
 from rehearse.project.overrides import Options
 from rehearse.project.text import read_text
 from rehearse.runtime.files import PRIVATE, replacing
-from rehearse.runtime.watchdog import MARK
 
 _NO_TELEMETRY = {
     "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "False",

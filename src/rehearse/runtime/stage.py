@@ -56,7 +56,7 @@ def set_stage(
         place = Placement(
             trust_bundle=workspace.folder / "trusted.pem",
             mail=workspace.folder / "mail",
-            storage_elsewhere=None if isolated else cluster_storage(project.state),
+            data_elsewhere=None if isolated else cluster_storage(project.state),
             build_image=LocalBuilds(project),
             scratch=workspace.folder if isolated else None,
             on_reset=lambda: workspace.restore_data(project),

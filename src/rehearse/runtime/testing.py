@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 from rehearse.cloud.notices import Notify
 from rehearse.errors import UsageError
+from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.runtime.files import write_json
 from rehearse.runtime.imports import libraries
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.settings import database_values
 from rehearse.runtime.stage import set_stage
-from rehearse.runtime.supervisor import Launch
 
 _TAKES_A_PATH = re.compile(
     r"-[ckmop]|--(basetemp|cov.*|deselect|ignore.*|junit.*|log-file|rootdir)"

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from rehearse_agent.cluster.plugins import forget_stale_plugins
+from rehearse_agent.data_jobs import adapt
 from rehearse_agent.order import saved_values
 from rehearse_agent.pods import accept_the_kubernetes_executor, redirect
 
@@ -18,6 +19,7 @@ def dag_policy(dag: Any) -> None:
 
 def task_policy(task: Any) -> None:
     redirect(task)
+    adapt(task)
 
 
 def get_dagbag_import_timeout(dag_file_path: str) -> float:

@@ -74,13 +74,15 @@ def _dag_file(file: Path, bag: Any, observer: Observer) -> dict[str, Any]:
     dags = {id(dag): dag for dag in bag.process_file(str(file))}.values()
     seconds = time.perf_counter() - started
     errors = [observer.failure(report, GCS / "dags" / f) for f, report in bag.import_errors.items()]
+    stored = {}
     for dag in dags:
         try:
-            AIRFLOW.serialize(dag)
+            stored[dag.dag_id] = AIRFLOW.serialize(dag)
         except Exception as error:  # noqa: BLE001 (as Airflow does, for its list of import errors)
             cause = f"{dag.dag_id} cannot be serialized: {error.__cause__ or error}"
             errors.append(observer.failure(cause, file) | {"place": observer.place_of(dag)})
-    return {"seconds": seconds, "errors": errors, "dags": [describe_dag(d, observer) for d in dags]}
+    described = [describe_dag(dag, stored.get(dag.dag_id, {}), observer) for dag in dags]
+    return {"seconds": seconds, "errors": errors, "dags": described}
 
 
 class _Forks:

@@ -20,7 +20,7 @@ _ARGUMENTS = (
 )
 
 
-def describe_dag(dag: Any, observer: Observer) -> dict[str, Any]:
+def describe_dag(dag: Any, stored: dict[str, Any], observer: Observer) -> dict[str, Any]:
     timetable, templates = AIRFLOW.timetable(dag), Templates(dag)
     starts = [start for start in (dag.start_date, *(t.start_date for t in dag.tasks)) if start]
     zone = f" in {dag.timezone.name}" if timetable.periodic and dag.timezone.name != "UTC" else ""
@@ -33,6 +33,9 @@ def describe_dag(dag: Any, observer: Observer) -> dict[str, Any]:
         "starts_at_the_clock": any(start.microsecond for start in starts),
         "backlog": _backlog(timetable, min(starts), dag.end_date) if dag.catchup and starts else 0,
         "unread_doc": doc if (doc := dag.doc_md or "").endswith(".md") and " " not in doc else None,
+        "bad_config": observer.mask(dag.description or "") if "bad-config" in dag.tags else None,
+        "scheduled_on": _assets(stored, "target", dag.dag_id),
+        "updates": _assets(stored, "source", dag.dag_id),
         "groups": list(dag.task_group_dict),
         "tasks": [_describe_task(task, templates, observer) for task in dag.tasks],
     }
@@ -52,6 +55,14 @@ def describe_options() -> dict[str, dict[str, str]]:
     for section, (former, _) in conf.deprecated_sections.items():
         known[former] = known.get(section, {}) | known.get(former, {})
     return known
+
+
+def _assets(stored: dict[str, Any], own_end: str, dag_id: str) -> list[str]:
+    """Datasets too, which is Airflow 2's word, and aliases of either."""
+    links = (link for link in stored.get("dag_dependencies", ()) if link[own_end] == dag_id)
+    kinds = ("asset", "dataset")
+    found = (link for link in links if link["dependency_type"].startswith(kinds))
+    return sorted({link.get("label") or link["dependency_id"] for link in found})
 
 
 def _describe_task(task: Any, templates: Templates, observer: Observer) -> dict[str, Any]:

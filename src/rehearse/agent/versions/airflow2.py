@@ -56,10 +56,10 @@ class Airflow2(Airflow):
     def scheduler_dag(self, dag: Any) -> Any:
         return dag
 
-    def serialize(self, dag: Any) -> None:
+    def serialize(self, dag: Any) -> dict[str, Any]:
         from airflow.serialization.serialized_objects import SerializedDAG
 
-        json.dumps(SerializedDAG.serialize_dag(dag), sort_keys=True)
+        return dict(json.loads(json.dumps(SerializedDAG.serialize_dag(dag), sort_keys=True)))
 
     def timetable(self, dag: Any) -> Any:
         return dag.timetable
@@ -85,7 +85,7 @@ class Airflow2(Airflow):
 
         return XCom.get_value(ti_key=ti.key, key="return_value", session=session)
 
-    def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any:
+    def create_run(self, dag: Any, date: datetime, interval: Any, conf: dict[str, Any]) -> Any:
         from airflow.utils import timezone
         from airflow.utils.state import DagRunState
         from airflow.utils.types import DagRunType
@@ -95,7 +95,7 @@ class Airflow2(Airflow):
             state=DagRunState.RUNNING,
             run_type=DagRunType.MANUAL,
             execution_date=date,
-            data_interval=dag.timetable.infer_manual_data_interval(run_after=date),
+            data_interval=interval or dag.timetable.infer_manual_data_interval(run_after=date),
             start_date=timezone.utcnow(),
             external_trigger=True,
             conf=conf,

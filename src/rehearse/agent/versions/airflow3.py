@@ -56,10 +56,10 @@ class Airflow3(Airflow):
         serialized.on_failure_callback = dag.on_failure_callback
         return serialized
 
-    def serialize(self, dag: Any) -> None:
+    def serialize(self, dag: Any) -> dict[str, Any]:
         from airflow.serialization.serialized_objects import DagSerialization
 
-        json.dumps(DagSerialization.serialize_dag(dag), sort_keys=True)
+        return dict(json.loads(json.dumps(DagSerialization.serialize_dag(dag), sort_keys=True)))
 
     def timetable(self, dag: Any) -> Any:
         from airflow.serialization.encoders import coerce_to_core_timetable
@@ -95,7 +95,7 @@ class Airflow3(Airflow):
         rows = session.query(XComModel.value).filter_by(**{n: getattr(ti, n) for n in names})
         return deserialize(rows.filter_by(key="return_value").scalar())
 
-    def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any:
+    def create_run(self, dag: Any, date: datetime, interval: Any, conf: dict[str, Any]) -> Any:
         from airflow.models import DagRun
         from airflow.sdk import timezone
         from airflow.utils.state import DagRunState
@@ -107,7 +107,7 @@ class Airflow3(Airflow):
             **when,
             run_id=DagRun.generate_run_id(**when),
             state=DagRunState.RUNNING,
-            data_interval=dag.timetable.infer_manual_data_interval(run_after=date),
+            data_interval=interval or dag.timetable.infer_manual_data_interval(run_after=date),
             start_date=now,
             triggered_by=DagRunTriggeredByType.CLI,
             conf=conf,

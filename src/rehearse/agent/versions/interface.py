@@ -35,8 +35,8 @@ class Airflow(ABC):
         """The form of the DAG on which Airflow makes scheduling decisions."""
 
     @abstractmethod
-    def serialize(self, dag: Any) -> None:
-        """Raises if the DAG could not be stored."""
+    def serialize(self, dag: Any) -> dict[str, Any]:
+        """The DAG as it would be stored. Raises if it could not be."""
 
     @abstractmethod
     def timetable(self, dag: Any) -> Any:
@@ -55,7 +55,7 @@ class Airflow(ABC):
         """The task's return value, from its XCom."""
 
     @abstractmethod
-    def create_run(self, dag: Any, date: datetime, conf: dict[str, Any]) -> Any: ...
+    def create_run(self, dag: Any, date: datetime, interval: Any, conf: dict[str, Any]) -> Any: ...
 
     @abstractmethod
     def plugin_errors(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from rehearse.checks.findings import Finding
 from rehearse.checks.rules import (
     clusters,
+    configs,
     history,
     ids,
     imports,
@@ -24,7 +25,7 @@ from rehearse.checks.rules import (
 from rehearse.checks.subject import Subject
 
 RULES: list[Callable[[Subject], Iterable[Finding]]] = [
-    *(imports.find, parse_time.find, ids.find),
+    *(imports.find, parse_time.find, ids.find, configs.find),
     *(skips.find, start_dates.find, targets.find, templates.find, pools.find, clusters.find),
     *(overrides.find, variables.find, plugins.find, keys.find),
     *(pods.find, history.find, ruff.find),

@@ -12,6 +12,7 @@ import requests
 from rehearse.cloud.stand_ins import tokens_for
 from rehearse.cloud.wiring import LOOPBACK
 from rehearse.errors import RehearseError
+from rehearse.processes.supervisor import run_to_end
 from rehearse.project import Project
 from rehearse.runtime.airflow_api import AirflowApi
 from rehearse.runtime.cluster.interface import Cluster, Service, Status
@@ -21,7 +22,6 @@ from rehearse.runtime.cluster.standalone import StandaloneCluster
 from rehearse.runtime.docker.cluster import ComposeCluster
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.parsing.warm import dismiss_warm_parser
-from rehearse.runtime.supervisor import run_to_end
 
 HEALTH_SECONDS = 300
 

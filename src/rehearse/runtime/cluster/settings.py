@@ -53,16 +53,15 @@ def write_settings(
     mode: int,
 ) -> None:
     """`folder` is where the services will find it too, and `ui` their way to the web server."""
-    paused = project.overrides.get(("core", "dags_are_paused_at_creation"), "False")
     options = {
         **_SHOW_SAVES_AT_ONCE,
         **executor,
         **_logins(project, layout, ui),
-        ("core", "dags_are_paused_at_creation"): "True" if project.account else paused,
         ("scheduler", "child_process_log_directory"): str(layout.logs / "scheduler"),
         ("webserver", "secret_key"): _digest(layout.key),
     }
     if project.account:
+        options["core", "dags_are_paused_at_creation"] = "True"
         options["webserver", "instance_name"] = f"Real cloud, as {project.account}"
     install_agent(Path(layout.site), "airflow_local_settings.py")
     seed = {"values": database_values(project), "secrets": project.values.hidden}

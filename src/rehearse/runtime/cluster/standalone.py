@@ -12,13 +12,13 @@ from collections.abc import Sequence
 from filelock import FileLock, Timeout
 
 from rehearse.errors import RehearseError, UsageError
+from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
 from rehearse.runtime.database import create_database
 from rehearse.runtime.files import write_json
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.pinned import pinned_environment
-from rehearse.runtime.supervisor import Launch
 from rehearse.runtime.workspace import Workspace
 
 SERVICES = ("cloud", "init", "dag-processor", "scheduler", "triggerer", "webserver")

@@ -11,6 +11,7 @@ from rehearse.cloud.serving import in_background
 from rehearse.cloud.stand_ins import Placement, stand_ins
 from rehearse.cloud.wiring import LOOPBACK, Wiring
 from rehearse.errors import RehearseError
+from rehearse.processes.supervisor import supervised
 from rehearse.project import Project, load_project
 from rehearse.runtime.cluster.settings import cluster_key, write_settings
 from rehearse.runtime.cluster.standalone import StandaloneCluster
@@ -18,7 +19,6 @@ from rehearse.runtime.cluster.sync import Sync
 from rehearse.runtime.docker.pod_images import LocalBuilds
 from rehearse.runtime.files import PRIVATE
 from rehearse.runtime.pinned import PinnedEnvironment, pinned_environment
-from rehearse.runtime.supervisor import supervised
 from rehearse.runtime.workspace import Workspace
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from rehearse.cloud.gateway.authority import trusted_here
 from rehearse.errors import RehearseError
+from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
 from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
@@ -20,7 +21,6 @@ from rehearse.runtime.docker.compose import Compose, DockerError, docker
 from rehearse.runtime.docker.pod_images import build
 from rehearse.runtime.docker.services import COMPANY_AUTHORITIES, CONFIGURED
 from rehearse.runtime.interface import Announce
-from rehearse.runtime.supervisor import Launch
 
 _LABEL = "com.docker.compose"
 _ONE_SHOT = {"configure", "init", "dag-processor"}  # the last on Airflow 2 only

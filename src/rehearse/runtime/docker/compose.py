@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rehearse.errors import RehearseError, UsageError
+from rehearse.processes.supervisor import Launch, run_to_end
 from rehearse.project import Project
-from rehearse.runtime.supervisor import Launch, run_to_end
 
 FILE_NAME = "docker-compose.yaml"
 APART = "docker-compose.rehearse.yaml"

@@ -12,12 +12,12 @@ from pathlib import Path, PurePosixPath
 
 from rehearse.cloud.wiring import LOOPBACK
 from rehearse.composer.environment import GCS_FOLDER
+from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.runtime.docker.compose import Compose, docker, docker_program
 from rehearse.runtime.files import write_json
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.settings import Layout
-from rehearse.runtime.supervisor import Launch
 from rehearse.runtime.workspace import Workspace
 
 _DESKTOP_HOST = "host.docker.internal"

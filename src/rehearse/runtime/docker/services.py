@@ -118,7 +118,7 @@ def cloud() -> None:
         mail=project.state / "mail",
         interface=_EVERYWHERE,
         gateway_port=_GATEWAY_PORT,
-        storage_port=storage.PORT,
+        data_port=storage.PORT,
         metadata_elsewhere=_WIRING.metadata,
         pods_elsewhere=f"pods:{_PODS_PORT}",
         token=_pod_settings().token,

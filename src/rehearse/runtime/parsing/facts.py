@@ -69,6 +69,13 @@ class Dag:
     starts_at_the_clock: bool
     backlog: int
     unread_doc: str | None
+    bad_config: str | None
+    """Why it only stands in for the DAG that a config file should have made."""
+
+    scheduled_on: tuple[str, ...]
+    updates: tuple[str, ...]
+    """Like `scheduled_on`, the names of datasets or assets."""
+
     groups: tuple[str, ...]
     tasks: tuple[Task, ...]
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import Timeout
-from platformdirs import user_cache_path
 
 from rehearse.composer.image import PYTHON
 from rehearse.project import Project
+from rehearse.project.model import cache_root
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.pinned.environment import PinnedEnvironment
 from rehearse.runtime.pinned.install import install
@@ -46,8 +46,7 @@ def pinned_environment(
 
 
 def cache_folder() -> Path:
-    folder = Path(os.environ.get("REHEARSE_CACHE_DIR") or user_cache_path("rehearse"))
-    (environments := folder.absolute() / "environments").mkdir(parents=True, exist_ok=True)
+    (environments := cache_root() / "environments").mkdir(parents=True, exist_ok=True)
     return environments
 
 

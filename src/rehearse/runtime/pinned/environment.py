@@ -11,12 +11,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from rehearse.cloud.wiring import LOOPBACK
+from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.runtime.interface import Announce
 from rehearse.runtime.pinned.install import RECEIPT
 from rehearse.runtime.pinned.uv import Uv
 from rehearse.runtime.settings import Layout
-from rehearse.runtime.supervisor import Launch
 from rehearse.runtime.workspace import Workspace
 
 GSUTIL = "gsutil==5.38"

@@ -12,7 +12,7 @@ from uv import find_uv_bin
 
 from rehearse.composer.image import PYTHON
 from rehearse.errors import RehearseError
-from rehearse.runtime.supervisor import Launch, run_to_end
+from rehearse.processes.supervisor import Launch, run_to_end
 
 Versions = dict[NormalizedName, str]
 

@@ -1,0 +1,18 @@
+"""Config files that `plugins/generators` could not make a DAG of."""
+
+import re
+from collections.abc import Iterator
+
+from rehearse.checks.findings import Finding
+from rehearse.checks.subject import Subject
+from rehearse.runtime.parsing.facts import Place
+
+_PROBLEM = re.compile(r"^(?P<name>.+?):(?P<line>\d+)  (?P<cause>.+)$", re.MULTILINE)
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    for dag in subject.dags:
+        for problem in _PROBLEM.finditer(dag.bad_config or ""):
+            place = Place(problem["name"], int(problem["line"]))
+            fix = f"Correct it. Until then {dag.id} only fails with this message."
+            yield subject.finding(place, "bad-config", problem["cause"], fix, dag.place.name)

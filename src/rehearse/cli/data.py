@@ -1,0 +1,91 @@
+"""`rehearse bigquery` and `rehearse pubsub`"""
+
+import json as json_text
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rehearse.cli.options import JsonFlag
+from rehearse.cli.terminal import counted, err, printable, show_json
+from rehearse.errors import UsageError
+from rehearse.project import load_project
+
+if TYPE_CHECKING:
+    from rehearse.runtime.local_data import LocalData
+
+bigquery = typer.Typer(help="Work with the local BigQuery.", no_args_is_help=True)
+pubsub = typer.Typer(help="Work with the local Pub/Sub.", no_args_is_help=True)
+
+_ROWS_SHOWN = 100
+
+
+@bigquery.command()
+def query(
+    sql: Annotated[str, typer.Argument(help="GoogleSQL, or - to read it from standard input.")],
+    json: JsonFlag = False,
+) -> None:
+    """Run a query, and show its first 100 rows; with --json, all."""
+    with _local() as data:
+        result = data.query(sys.stdin.read() if sql == "-" else sql, None if json else _ROWS_SHOWN)
+    if json:
+        show_json(result.rows)
+    elif result.columns:
+        _show_table(result.columns, result.rows)
+        if result.total > len(result.rows):
+            err.print(f"{len(result.rows)} of {result.total:,} rows. --json gives them all.")
+    else:
+        err.print(
+            "Done." if result.affected is None else f"Changed {counted(result.affected, 'row')}."
+        )
+
+
+@bigquery.command("ls")
+def list_tables(json: JsonFlag = False) -> None:
+    """List the tables."""
+    with _local() as data:
+        tables = list(data.tables())
+    show_json(tables) if json else _show_table(["name", "type", "rows"], tables)
+
+
+@pubsub.command()
+def publish(
+    topic: Annotated[str, typer.Argument(help="Its name, or projects/PROJECT/topics/NAME.")],
+    messages: Annotated[list[str], typer.Argument(help="The text of each.")],
+    attribute: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE")] = None,
+) -> None:
+    """Publish messages to a topic."""
+    if wrong := [each for each in attribute or () if "=" not in each]:
+        raise UsageError(f"--attribute {wrong[0]} has no value.\nWrite it as KEY=VALUE.")
+    with _local() as data:
+        data.publish(topic, messages, dict(each.split("=", 1) for each in attribute or ()))
+    err.print(f"Published {counted(len(messages), 'message')}.")
+
+
+@pubsub.command("ls")
+def list_subscriptions(json: JsonFlag = False) -> None:
+    """List the subscriptions, with how many messages each has yet to acknowledge."""
+    with _local() as data:
+        found = data.subscriptions()
+    show_json(found) if json else _show_table(["subscription", "topic", "messages"], found)
+
+
+@contextmanager
+def _local() -> Iterator["LocalData"]:
+    from rehearse.runtime.local_data import local_data
+
+    with local_data(load_project(), err.print) as data:
+        yield data
+
+
+def _show_table(columns: Sequence[str], rows: Sequence[dict[str, Any]]) -> None:
+    def cell(value: object) -> str:
+        text = value if isinstance(value, str) else json_text.dumps(value, ensure_ascii=False)
+        return printable(text).replace("\n", "\\n")
+
+    lines = [list(map(cell, columns)), *([cell(row[name]) for name in columns] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
