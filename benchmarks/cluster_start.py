@@ -15,10 +15,10 @@ from functools import partial
 
 import psutil
 
+from rehearse.processes.supervisor import supervised
 from rehearse.project import load_project
 from rehearse.runtime.cluster.control import is_healthy
 from rehearse.runtime.stage import Stage, set_stage
-from rehearse.runtime.supervisor import supervised
 from tests.support.cluster import checkout, free_port, shell
 from tests.support.projects import Project, wait_until
 

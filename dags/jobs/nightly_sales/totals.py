@@ -1,0 +1,33 @@
+"""A Beam pipeline: adds up CSV files of `store,product,amount` by some of their columns."""
+
+import argparse
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+
+
+def keyed(line: str, by: list[str]) -> tuple[str, int]:
+    row = dict(zip(("store", "product", "amount"), line.split(","), strict=True))
+    return ",".join(row[column] for column in by), int(row["amount"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("--input", required=True)
+    parser.add_argument("--output", required=True)
+    parser.add_argument("--by", required=True, action="append")
+    given, rest = parser.parse_known_args()
+    header = ",".join([*given.by, "amount"])
+    with beam.Pipeline(options=PipelineOptions(rest)) as pipeline:
+        _ = (
+            pipeline
+            | beam.io.ReadFromText(given.input, skip_header_lines=1)
+            | beam.Map(keyed, given.by)
+            | beam.CombinePerKey(sum)
+            | beam.MapTuple(lambda key, amount: f"{key},{amount}")
+            | beam.io.WriteToText(given.output, shard_name_template="", header=header)
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""A Beam pipeline: from saved order messages to a CSV file of quantities by product."""
+
+import argparse
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+
+
+def read_order(line: str) -> tuple[str, Any]:
+    import base64  # here, since Dataflow's workers do not run this file's own imports
+    import json
+
+    order = json.loads(base64.b64decode(json.loads(line)["data"]))
+    return order["product"], order["quantity"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for name in ("--input", "--batch", "--output"):
+        parser.add_argument(name, required=True)
+    given, rest = parser.parse_known_args()
+    with beam.Pipeline(options=PipelineOptions(rest)) as pipeline:
+        _ = (
+            pipeline
+            | beam.io.ReadFromText(given.input)
+            | beam.Map(read_order)
+            | beam.CombinePerKey(sum)
+            | beam.MapTuple(lambda product, quantity: f"{product},{quantity}")
+            | beam.io.WriteToText(f"{given.output}/{given.batch}.csv", shard_name_template="")
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Reads a controller's list of jobs, as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from generators.reading import ConfigError, Problem, read_text
+
+_COLUMNS = {"dag_id": "dagid", "order_number": "ordernumber", "await": "await"}
+_WAYS = ("state", "marker")
+
+Row = tuple[int, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class ListedJob:
+    layer: int
+    dag_id: str
+    awaited_by: str
+    line: int
+
+
+def read_layers(path: Path, awaited_by: str) -> dict[int, list[ListedJob]]:
+    """By the number of each layer, in order."""
+    jobs: dict[str, ListedJob] = {}
+    problems = []
+    for line, row in _rows(path):
+        dag_id, order, way = row["dag_id"], row["order_number"], row["await"].lower() or awaited_by
+        number = re.fullmatch(r"([0-9]{1,9})([.,]0+)?", order)
+        if not re.fullmatch(r"[\w.-]{1,200}", dag_id):
+            cause = f"dag_id: {dag_id!r} is not a DAG's id. Use letters, digits, _, . and -."
+        elif dag_id in jobs:
+            cause = f"dag_id: {dag_id} is on line {jobs[dag_id].line} too. List each job once."
+        elif not number:
+            cause = f"order_number: {order!r} is not a whole number. Give the layer of {dag_id}."
+        elif way not in _WAYS:
+            cause = f"await: {way!r} is neither state nor marker."
+        else:
+            jobs[dag_id] = ListedJob(int(number[1]), dag_id, way, line)
+            continue
+        problems.append(Problem(path, line, cause))
+    if problems or not jobs:
+        raise ConfigError(
+            *problems[:20] or [Problem(path, 1, "It lists no job. Add a row for each.")]
+        )
+    ordered = sorted(jobs.values(), key=lambda job: job.layer)
+    return {layer: list(members) for layer, members in groupby(ordered, lambda job: job.layer)}
+
+
+def _rows(path: Path) -> Iterator[Row]:
+    """Those below the header, which shows the separator too."""
+    text = read_text(path, errors="replace")  # a title or a comment may be in any code page
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        for cells in reader:
+            header = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+            if {"dagid", "ordernumber"} <= set(header):
+                if twice := [name for name, plain in _COLUMNS.items() if header.count(plain) > 1]:
+                    raise ConfigError(
+                        Problem(path, reader.line_num, f"{twice[0]}: two columns have this name.")
+                    )
+                return (
+                    (reader.line_num, row)
+                    for cells in reader
+                    if any((row := _named(header, cells)).values())
+                )
+    cause = "No row has the headings dag_id and order_number. Add them, and save it as CSV UTF-8."
+    raise ConfigError(Problem(path, 1, cause))
+
+
+def _named(header: list[str], cells: list[str]) -> dict[str, str]:
+    given = dict(zip(header, cells, strict=False))
+    return {name: given.get(plain, "").strip() for name, plain in _COLUMNS.items()}

@@ -1,0 +1,55 @@
+"""A master DAG that runs layers in order, and for each layer a DAG that runs its jobs together."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from generators.configs import Controller
+from generators.frame import new_dag, waiting
+from generators.job_list import ListedJob, read_layers
+from generators.layers import AwaitJob, RunLayer, StartJob, close_period
+from generators.reading import ConfigError, Problem, Source
+from operators.compat import DAG, PythonOperator
+
+
+def build(dag_id: str, config: Controller, source: Source) -> Iterator[DAG]:
+    layers = read_layers(config.jobs, config.await_)
+    ids = {number: f"{dag_id}_layer_{number}" for number in layers}
+    for job in (job for jobs in layers.values() for job in jobs):
+        if job.dag_id in {dag_id, *ids.values()}:
+            raise ConfigError(
+                Problem(config.jobs, job.line, f"dag_id: {job.dag_id} is this controller.")
+            )
+    with new_dag(dag_id, config, source, config.schedule) as master:
+        previous: list[RunLayer] = []
+        for number, layer_id in ids.items():
+            layer = RunLayer(
+                task_id=f"layer_{number}",
+                trigger_dag_id=layer_id,
+                poke_interval=config.poll_seconds,
+                is_periodic=bool(config.schedule),
+            )
+            previous = [previous >> layer]
+    yield master
+    for number, jobs in layers.items():
+        with new_dag(
+            ids[number], config, source, None, is_paused_upon_creation=None, catchup=False
+        ) as dag:
+            awaited = [_job(job, config) for job in jobs]
+            if number == max(layers):
+                awaited >> PythonOperator(
+                    task_id="close_period",
+                    python_callable=close_period,
+                    op_args=[config.folder],
+                    trigger_rule="none_failed",
+                    retries=2,
+                )
+        yield dag
+
+
+def _job(job: ListedJob, config: Controller) -> AwaitJob:
+    """The start is a setup, so that clearing the wait in Airflow's UI starts the job again."""
+    common: dict[str, Any] = {"job": job, "folder": config.folder}
+    start = StartJob(task_id=f"start_{job.dag_id}", trigger_dag_id=job.dag_id, retries=0, **common)
+    wait = AwaitJob(task_id=f"await_{job.dag_id}", retries=2, **waiting(config), **common)
+    start.as_setup() >> wait
+    return wait

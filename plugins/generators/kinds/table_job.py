@@ -1,0 +1,40 @@
+"""A SQL file into a BigQuery table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
+
+from generators.configs import TableJob
+from generators.fields import table_reference
+from generators.frame import job_dag
+from generators.reading import ConfigError, Problem, Source, read_text
+from operators.compat import DAG
+
+
+def build(dag_id: str, job: TableJob, source: Source) -> Iterator[DAG]:
+    """BigQuery replaces a table or a partition in one step, and refuses rows of another day."""
+    table = table_reference(job.table)
+    if job.write == "append":
+        table["tableId"] += "${{ ds_nodash }}"
+    query = replacing(table, job.sql)
+    if job.partition_by:
+        query["timePartitioning"] = {"type": "DAY", "field": job.partition_by}
+    with job_dag(dag_id, job, source) as dag:
+        BigQueryInsertJobOperator(
+            task_id="write_table", configuration={"query": query}, location=job.location
+        )
+    yield dag
+
+
+def replacing(table: dict[str, str], sql: Path) -> dict[str, Any]:
+    """A query job's configuration."""
+    if not (text := read_text(sql)).strip():
+        raise ConfigError(Problem(sql, 1, "The file is empty. Write the query in it."))
+    return {
+        "query": f"{text}\n",  # one that ended in .sql or .json would be taken for a file's name
+        "useLegacySql": False,
+        "destinationTable": table,
+        "writeDisposition": "WRITE_TRUNCATE",
+    }

@@ -1,0 +1,153 @@
+"""The operators of a controller, and the files in its folder.
+
+    inbox/RUN/JOB          a marker, from when the job is started
+    outbox/RUN/JOB         where the job moves it
+    layer_N/RUN/JOB        where it is filed
+    unfinished/PERIOD/JOB  the job is done; kept until the period's last layer is
+
+RUN is the logical date, so no run sees another's marker. A later run for an unfinished period
+skips the jobs that are done, while one for a finished period starts afresh.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from airflow.exceptions import AirflowException
+
+from generators.job_list import ListedJob
+from generators.markers import blob_at, move, remove
+from operators.compat import (
+    TRIGGER_DATE,
+    AirflowFailException,
+    AirflowSkipException,
+    BaseSensorOperator,
+    TriggerDagRunOperator,
+    failed_tasks,
+    is_paused,
+    run_state,
+)
+
+
+def _date(run: Any) -> datetime:
+    date: datetime = run.logical_date or run.run_after  # Airflow 3 can start a run without one
+    return date.astimezone(UTC)
+
+
+def _period(run: Any) -> str:
+    return str((run.conf or {}).get("period") or f"{_date(run):%Y-%m-%d}")
+
+
+@dataclass(frozen=True)
+class _Files:
+    folder: str
+    job: ListedJob
+    run: Any
+
+    @property
+    def done(self) -> str:
+        return f"{self.folder}/unfinished/{_period(self.run)}/{self.job.dag_id}"
+
+    @property
+    def filed(self) -> str:
+        return self.marker(f"layer_{self.job.layer}")
+
+    def marker(self, tray: str) -> str:
+        return f"{self.folder}/{tray}/{_date(self.run):%Y%m%dT%H%M%S.%f}/{self.job.dag_id}"
+
+
+class _Start(TriggerDagRunOperator):
+    """Starts a run of the same logical date, or clears the one that there is."""
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(reset_dag_run=True, **arguments)
+
+    def start(self, context: Any, conf: dict[str, str]) -> Any:
+        _require_unpaused(context["ti"], self.trigger_dag_id)
+        self.conf, self.trigger_run_id = conf, _run_id(context)
+        setattr(self, TRIGGER_DATE, _date(context["dag_run"]))
+        return super().execute(context)
+
+
+class RunLayer(_Start):
+    def __init__(self, *, is_periodic: bool, **arguments: Any) -> None:
+        super().__init__(wait_for_completion=True, deferrable=True, **arguments)
+        self.is_periodic = is_periodic
+
+    def execute(self, context: Any) -> Any:
+        run = context["dag_run"]
+        period = f"{_date(run):%Y-%m-%d}"
+        if self.is_periodic and run.data_interval_start:
+            period += f"_{run.data_interval_start.astimezone(UTC):%Y%m%dT%H%M}"
+        return self.start(context, {"period": period})
+
+    def execute_complete(self, context: Any, event: Any, **more: Any) -> None:
+        ti, layer = context["ti"], self.trigger_dag_id
+        if run_state(ti, layer, _run_id(context)) != "success":
+            tasks = failed_tasks(ti, layer, _run_id(context))
+            jobs = ", ".join(task.removeprefix("start_").removeprefix("await_") for task in tasks)
+            raise AirflowException(f"{layer} failed, because of: {jobs or 'no task of its own'}.")
+
+
+class StartJob(_Start):
+    template_fields = (*TriggerDagRunOperator.template_fields, "folder")
+
+    def __init__(self, *, job: ListedJob, folder: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.job, self.folder = job, folder
+
+    def execute(self, context: Any) -> Any:
+        files = _Files(self.folder, self.job, context["dag_run"])
+        if blob_at(files.done).exists():
+            raise AirflowSkipException(f"{self.job.dag_id} is done already, as {files.done} says.")
+        if self.job.awaited_by == "state":
+            return self.start(context, {})
+        inbox, outbox = files.marker("inbox"), files.marker("outbox")
+        remove(outbox)
+        remove(files.filed)
+        blob_at(inbox).upload_from_string("")
+        return self.start(context, {"inbox_marker": inbox, "outbox_marker": outbox})
+
+
+class AwaitJob(BaseSensorOperator):
+    """It watches the run even where a marker decides, so that a failure shows at once."""
+
+    template_fields = ("folder",)
+
+    def __init__(self, *, job: ListedJob, folder: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.job, self.folder = job, folder
+
+    def poke(self, context: Any) -> bool:
+        ti, dag_id = context["ti"], self.job.dag_id
+        files = _Files(self.folder, self.job, context["dag_run"])
+        run_id = ti.xcom_pull(task_ids=f"start_{dag_id}", key="trigger_run_id")
+        if (state := run_state(ti, dag_id, run_id)) not in {"queued", "running", "success"}:
+            tasks = ", ".join(failed_tasks(ti, dag_id, run_id)) or "no task of its own"
+            raise AirflowFailException(f"The job {dag_id} failed in its run {run_id}, at: {tasks}.")
+        if self.job.awaited_by == "state":
+            is_done = state == "success"
+        else:
+            self.log.info("Looking for %s", outbox := files.marker("outbox"))
+            if blob_at(outbox).exists():
+                move(outbox, files.filed)
+            is_done = blob_at(files.filed).exists()
+        if is_done:
+            blob_at(files.done).upload_from_string(run_id)
+        elif state != "success":
+            _require_unpaused(ti, dag_id)
+        return is_done
+
+
+def close_period(folder: str, dag_run: Any) -> None:
+    records = blob_at(f"{folder}/unfinished/{_period(dag_run)}/")
+    records.bucket.delete_blobs(list(records.bucket.list_blobs(prefix=records.name)))
+
+
+def _run_id(context: Any) -> str:
+    return f"controlled__{_date(context['dag_run']).isoformat()}"
+
+
+def _require_unpaused(ti: Any, dag_id: str) -> None:
+    if is_paused(ti, dag_id):
+        raise AirflowFailException(f"{dag_id} is paused. Unpause it, and run the controller again.")
