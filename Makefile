@@ -6,7 +6,7 @@ BOOTSTRAP := .rehearse/bootstrap
 UV := $(BOOTSTRAP)/bin/uv
 READY := .venv/.ready
 
-.PHONY: demo install test test-slow lint format benchmark lock sample-data
+.PHONY: demo install test test-slow lint format benchmark lock schema sample-data
 
 demo: $(READY)
 	@$(BIN)/rehearse run unzip_images
@@ -34,6 +34,7 @@ format: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.run_overhead
 	$(BIN)/python -m benchmarks.feedback
+	$(BIN)/python -m benchmarks.generators
 	$(BIN)/python -m benchmarks.promotion
 	$(BIN)/python -m benchmarks.storage_limits
 	$(BIN)/python -m benchmarks.unzip_speed
@@ -44,6 +45,9 @@ benchmark: $(READY)
 lock: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --group dev pyproject.toml \
 		--custom-compile-command 'make lock' --output-file requirements-dev.lock
+
+schema: $(READY)
+	cd plugins && ../$(BIN)/python -m generators.schema >generators/schema.json
 
 sample-data: $(READY)
 	$(BIN)/python scripts/make_sample_data.py sample-data/inbox

@@ -17,6 +17,7 @@ x-stand-in: &stand-in
     REHEARSE_ACCOUNT: ${REHEARSE_ACCOUNT:-}
     REHEARSE_REVISION: ${REHEARSE_REVISION:-} # a change restarts the service
     REHEARSE_SECRETS: ${REHEARSE_SECRETS:-} # those that are set in the shell, not in .env
+    COMPOSE_PROFILES: ${COMPOSE_PROFILES:-}
     REHEARSE_PINS: ${REHEARSE_PINS:-requirements-composer.txt}
     REHEARSE_EXTRAS: ${REHEARSE_EXTRAS:-requirements.txt}
     https_proxy: ${https_proxy:-${HTTPS_PROXY:-}}
@@ -59,7 +60,7 @@ services:
     command: [configure]
     depends_on: {}
 
-  # Local Cloud Storage, the gateway, and the copying of saved files to Airflow.
+  # Local Cloud Storage, BigQuery and Pub/Sub, the gateway, and the copying of saved files to Airflow.
   cloud:
     <<: *stand-in
     command: [cloud]
@@ -136,6 +137,51 @@ services:
       <<: *health
       test: curl -fs localhost:8080/api/v2/monitor/health || curl -fsS localhost:8080/health
 
+  # `rehearse up --spark`, or COMPOSE_PROFILES=spark. It runs the team's jobs, so it sees no checkout.
+  spark:
+    <<: *stand-in
+    profiles: [spark]
+    image: ${COMPOSE_PROJECT_NAME}-spark
+    build: { <<: *build, target: spark }
+    pull_policy: build
+    command: [spark]
+    environment:
+      REHEARSE_REVISION: ${REHEARSE_REVISION:-}
+    volumes:
+      - settings${REHEARSE_ACCOUNT:+-cloud}:/etc/rehearse:ro
+
+  # These three: `rehearse up --metrics`, or COMPOSE_PROFILES=metrics.
+  statsd:
+    profiles: [metrics]
+    image: prom/statsd-exporter:v0.28.0
+    command: [--statsd.mapping-config=/etc/metrics/statsd.yaml]
+    volumes: ["./docker/metrics:/etc/metrics:ro"]
+
+  prometheus:
+    profiles: [metrics]
+    image: prom/prometheus:v2.42.0
+    command: [--config.file=/etc/metrics/prometheus.yaml, --storage.tsdb.path=/prometheus]
+    ports: ["127.0.0.1:9090-9109:9090"]
+    volumes: ["./docker/metrics:/etc/metrics:ro", "metrics:/prometheus"]
+
+  grafana:
+    profiles: [metrics]
+    image: grafana/grafana:11.6.0
+    ports: ["127.0.0.1:3000-3019:3000"]
+    volumes: ["./docker/metrics/grafana:/etc/grafana/provisioning:ro"]
+    environment: # no login, nothing to change, and no call home
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/airflow.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+
 # `rehearse up --cloud` uses the second set, so it shares no state with the offline cluster.
 volumes:
   settings:
@@ -144,6 +190,7 @@ volumes:
   settings-cloud:
   gcs-cloud:
   database-cloud:
+  metrics:
 
 secrets:
   UV_INDEX: { environment: UV_INDEX }

@@ -1,5 +1,5 @@
-# Two images: `airflow` (the default) holds Composer's packages and the team's, and `stand-ins`
-# holds Rehearse itself. Neither holds a DAG, so editing one rebuilds nothing.
+# `airflow` (the default) holds Composer's packages and the team's, `stand-ins` holds Rehearse itself,
+# and `spark` is built only for `rehearse up --spark`. None holds a DAG, so editing one rebuilds nothing.
 
 # Must match the first line of the package list; the build checks it.
 ARG REHEARSE_COMPOSER_IMAGE=composer-2.15.3-airflow-2.10.5
@@ -33,8 +33,27 @@ COPY src/rehearse /opt/rehearse/lib/python3.11/site-packages/rehearse
 RUN chmod -R a+rX /opt/rehearse/lib/python3.11/site-packages/rehearse \
  && python -m compileall -q /opt/rehearse/lib/python3.11/site-packages/rehearse
 
+FROM tool AS duckdb
+RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
+    REHEARSE_CACHE_DIR=/opt with-index /opt/rehearse/bin/python -m rehearse.runtime.docker.layers engine duckdb
+
 FROM base AS stand-ins
+COPY --from=duckdb /opt/engines /opt/engines
 COPY --from=tool /opt/rehearse /opt/rehearse
+ENV REHEARSE_CACHE_DIR=/opt
+ENTRYPOINT ["/opt/rehearse/bin/python", "-m", "rehearse.runtime.docker.services"]
+
+FROM tool AS pyspark
+RUN --mount=type=cache,target=/root/.cache/uv --mount=type=secret,id=UV_DEFAULT_INDEX \
+    REHEARSE_CACHE_DIR=/opt with-index /opt/rehearse/bin/python -m rehearse.runtime.docker.layers engine spark
+
+FROM base AS spark
+RUN mkdir -p /usr/share/man/man1 && apt-get update -qq \
+ && apt-get install -y -qq --no-install-recommends openjdk-17-jre-headless procps \
+ && rm -rf /var/lib/apt/lists/*
+COPY --from=pyspark /opt/engines /opt/engines
+COPY --from=tool /opt/rehearse /opt/rehearse
+ENV REHEARSE_CACHE_DIR=/opt
 ENTRYPOINT ["/opt/rehearse/bin/python", "-m", "rehearse.runtime.docker.services"]
 
 # Only the result is copied on, so the large layer below survives a change to the tool.

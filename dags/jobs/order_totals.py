@@ -1,18 +1,18 @@
 """A Beam pipeline: from saved order messages to a CSV file of quantities by product."""
 
 import argparse
-from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 
 
-def read_order(line: str) -> tuple[str, Any]:
+def read_order(line: str) -> tuple[str, str, int]:
     import base64  # here, since Dataflow's workers do not run this file's own imports
     import json
 
-    order = json.loads(base64.b64decode(json.loads(line)["data"]))
-    return order["product"], order["quantity"]
+    message = json.loads(line)
+    order = json.loads(base64.b64decode(message["data"]))
+    return message["message_id"], order["product"], order["quantity"]
 
 
 def main() -> None:
@@ -25,8 +25,10 @@ def main() -> None:
             pipeline
             | beam.io.ReadFromText(given.input)
             | beam.Map(read_order)
+            | beam.Distinct()  # Pub/Sub may deliver a message twice
+            | beam.MapTuple(lambda _, product, quantity: (product, quantity))
             | beam.CombinePerKey(sum)
-            | beam.MapTuple(lambda product, quantity: f"{product},{quantity}")
+            | "Format" >> beam.MapTuple(lambda product, quantity: f"{product},{quantity}")
             | beam.io.WriteToText(f"{given.output}/{given.batch}.csv", shard_name_template="")
         )
 

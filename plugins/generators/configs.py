@@ -4,7 +4,7 @@ from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool, model_validator
 
 from generators.fields import (
     ColumnName,
@@ -64,7 +64,7 @@ class Config(Section):
 
 class Job(Config):
     wait_for: list[Input] = []
-    """The job starts when all of these exist. Without a schedule, it looks for each day's."""
+    """The job starts when all of these exist. Unless schedule is given, that is daily."""
     moves_marker: bool = False
     """Whether it ends by moving the marker that a controller gave it."""
 
@@ -111,7 +111,7 @@ class Pipeline(Job):
     """A Beam pipeline, for Dataflow."""
     folder: Folder
     """A folder of the job's own, for its working files."""
-    options: dict[str, bool | Text | list[Text]] = {}
+    options: dict[str, StrictBool | Text | list[Text] | dict[str, Text]] = {}
     """The pipeline's options, and Dataflow's."""
     region: str | None = None
     """Default: the environment's."""
@@ -128,7 +128,7 @@ class BatchOnMessage(Pipeline):
 
     kind: Literal["batch_on_message"]
     subscription: Name
-    max_messages: Annotated[int, Field(ge=1, le=1000)] = 1000
+    max_messages: Annotated[int, Field(ge=1)] = 100_000
     """The most that one run takes."""
 
 

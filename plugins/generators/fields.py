@@ -37,7 +37,7 @@ def _beside(suffix: str) -> AfterValidator:
 
 
 def _as_text(value: object) -> object:
-    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+    return str(value).lower() if isinstance(value, int) else value
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]

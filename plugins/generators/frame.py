@@ -55,7 +55,8 @@ def job_dag(
     dag_id: str, job: Job, source: Source, schedule: str | None = None, **more: Any
 ) -> Iterator[DAG]:
     """The tasks made in the block come after the job's waits, and before its marker."""
-    schedule = job.schedule or schedule or ("@daily" if job.wait_for else None)
+    implied = schedule or ("@daily" if job.wait_for else None)
+    schedule = job.schedule if "schedule" in job.model_fields_set else implied
     with new_dag(dag_id, job, source, schedule, **more) as dag:
         yield dag
         first, last = dag.roots, dag.leaves

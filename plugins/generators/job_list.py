@@ -30,7 +30,7 @@ def read_layers(path: Path, awaited_by: str) -> dict[int, list[ListedJob]]:
     problems = []
     for line, row in _rows(path):
         dag_id, order, way = row["dag_id"], row["order_number"], row["await"].lower() or awaited_by
-        number = re.fullmatch(r"([0-9]{1,9})([.,]0+)?", order)
+        number = re.fullmatch(r"([0-9]{1,9})([.,]00?)?", order)
         if not re.fullmatch(r"[\w.-]{1,200}", dag_id):
             cause = f"dag_id: {dag_id!r} is not a DAG's id. Use letters, digits, _, . and -."
         elif dag_id in jobs:
@@ -53,9 +53,10 @@ def read_layers(path: Path, awaited_by: str) -> dict[int, list[ListedJob]]:
 
 def _rows(path: Path) -> Iterator[Row]:
     """Those below the header, which shows the separator too."""
-    text = read_text(path, errors="replace")  # a title or a comment may be in any code page
+    # A title or a comment may be in any code page.
+    lines = io.StringIO(read_text(path, errors="replace")).readlines()
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         for cells in reader:
             header = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
             if {"dagid", "ordernumber"} <= set(header):
@@ -63,13 +64,22 @@ def _rows(path: Path) -> Iterator[Row]:
                     raise ConfigError(
                         Problem(path, reader.line_num, f"{twice[0]}: two columns have this name.")
                     )
-                return (
-                    (reader.line_num, row)
-                    for cells in reader
-                    if any((row := _named(header, cells)).values())
-                )
+                return _below(header, path, lines, reader.line_num, separator)
     cause = "No row has the headings dag_id and order_number. Add them, and save it as CSV UTF-8."
     raise ConfigError(Problem(path, 1, cause))
+
+
+def _below(
+    header: list[str], path: Path, lines: list[str], skipped: int, separator: str
+) -> Iterator[Row]:
+    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            if any((row := _named(header, cells)).values()):
+                yield skipped + reader.line_num, row
+    except csv.Error:
+        cause = "A quote is left open here or above, and would swallow rows. Close it."
+        raise ConfigError(Problem(path, skipped + reader.line_num, cause)) from None
 
 
 def _named(header: list[str], cells: list[str]) -> dict[str, str]:

@@ -1,9 +1,9 @@
 """The operators of a controller, and the files in its folder.
 
-    inbox/RUN/JOB          a marker, from when the job is started
-    outbox/RUN/JOB         where the job moves it
-    layer_N/RUN/JOB        where it is filed
-    unfinished/PERIOD/JOB  the job is done; kept until the period's last layer is
+    inbox/RUN/JOB                 a marker, from when the job is started
+    outbox/RUN/JOB                where the job moves it
+    layer_N/RUN/JOB               where it is filed
+    unfinished/MASTER/PERIOD/JOB  the job is done; kept until the period's last layer is
 
 RUN is the logical date, so no run sees another's marker. A later run for an unfinished period
 skips the jobs that are done, while one for a finished period starts afresh.
@@ -20,22 +20,19 @@ from generators.markers import blob_at, move, remove
 from operators.compat import (
     TRIGGER_DATE,
     AirflowFailException,
+    AirflowSensorTimeout,
     AirflowSkipException,
     BaseSensorOperator,
     TriggerDagRunOperator,
-    failed_tasks,
     is_paused,
     run_state,
+    task_states,
 )
 
 
 def _date(run: Any) -> datetime:
     date: datetime = run.logical_date or run.run_after  # Airflow 3 can start a run without one
     return date.astimezone(UTC)
-
-
-def _period(run: Any) -> str:
-    return str((run.conf or {}).get("period") or f"{_date(run):%Y-%m-%d}")
 
 
 @dataclass(frozen=True)
@@ -45,8 +42,10 @@ class _Files:
     run: Any
 
     @property
-    def done(self) -> str:
-        return f"{self.folder}/unfinished/{_period(self.run)}/{self.job.dag_id}"
+    def done(self) -> str | None:
+        """None in a layer that was started without its master."""
+        records = (self.run.conf or {}).get("records")
+        return f"{records}/{self.job.dag_id}" if records else None
 
     @property
     def filed(self) -> str:
@@ -70,23 +69,30 @@ class _Start(TriggerDagRunOperator):
 
 
 class RunLayer(_Start):
-    def __init__(self, *, is_periodic: bool, **arguments: Any) -> None:
+    template_fields = (*TriggerDagRunOperator.template_fields, "folder")
+
+    def __init__(self, *, folder: str, is_periodic: bool, is_last: bool, **arguments: Any) -> None:
         super().__init__(wait_for_completion=True, deferrable=True, **arguments)
-        self.is_periodic = is_periodic
+        self.folder, self.is_periodic, self.is_last = folder, is_periodic, is_last
 
     def execute(self, context: Any) -> Any:
-        run = context["dag_run"]
-        period = f"{_date(run):%Y-%m-%d}"
-        if self.is_periodic and run.data_interval_start:
-            period += f"_{run.data_interval_start.astimezone(UTC):%Y%m%dT%H%M}"
-        return self.start(context, {"period": period})
+        return self.start(context, {"records": self._records(context["dag_run"])})
 
     def execute_complete(self, context: Any, event: Any, **more: Any) -> None:
         ti, layer = context["ti"], self.trigger_dag_id
         if run_state(ti, layer, _run_id(context)) != "success":
-            tasks = failed_tasks(ti, layer, _run_id(context))
-            jobs = ", ".join(task.removeprefix("start_").removeprefix("await_") for task in tasks)
+            tasks = _failed(task_states(ti, layer, _run_id(context)))
+            jobs = ", ".join(task.partition("_")[2] for task in tasks)
             raise AirflowException(f"{layer} failed, because of: {jobs or 'no task of its own'}.")
+        if self.is_last:
+            folder = blob_at(f"{self._records(context['dag_run'])}/")
+            folder.bucket.delete_blobs(list(folder.bucket.list_blobs(prefix=folder.name)))
+
+    def _records(self, run: Any) -> str:
+        period = f"{_date(run):%Y-%m-%d}"
+        if self.is_periodic and run.data_interval_start:
+            period += f"_{run.data_interval_start.astimezone(UTC):%Y%m%dT%H%M}"
+        return f"{self.folder}/unfinished/{self.dag_id}/{period}"
 
 
 class StartJob(_Start):
@@ -98,7 +104,7 @@ class StartJob(_Start):
 
     def execute(self, context: Any) -> Any:
         files = _Files(self.folder, self.job, context["dag_run"])
-        if blob_at(files.done).exists():
+        if files.done and blob_at(files.done).exists():
             raise AirflowSkipException(f"{self.job.dag_id} is done already, as {files.done} says.")
         if self.job.awaited_by == "state":
             return self.start(context, {})
@@ -118,13 +124,26 @@ class AwaitJob(BaseSensorOperator):
         super().__init__(**arguments)
         self.job, self.folder = job, folder
 
+    def execute(self, context: Any) -> Any:
+        try:
+            return super().execute(context)
+        except AirflowSensorTimeout:
+            outbox = _Files(self.folder, self.job, context["dag_run"]).marker("outbox")
+            undone = "ended" if self.job.awaited_by == "state" else f"moved its marker to {outbox}"
+            cause = f"The job {self.job.dag_id} has not {undone} within wait_minutes."
+            raise AirflowFailException(cause) from None
+
     def poke(self, context: Any) -> bool:
         ti, dag_id = context["ti"], self.job.dag_id
         files = _Files(self.folder, self.job, context["dag_run"])
         run_id = ti.xcom_pull(task_ids=f"start_{dag_id}", key="trigger_run_id")
         if (state := run_state(ti, dag_id, run_id)) not in {"queued", "running", "success"}:
-            tasks = ", ".join(failed_tasks(ti, dag_id, run_id)) or "no task of its own"
+            tasks = ", ".join(_failed(task_states(ti, dag_id, run_id))) or "no task of its own"
             raise AirflowFailException(f"The job {dag_id} failed in its run {run_id}, at: {tasks}.")
+        if state == "success" and not task_states(ti, dag_id, run_id):
+            raise AirflowFailException(
+                f"The job {dag_id} ran no task. Its start_date may be after this run's date."
+            )
         if self.job.awaited_by == "state":
             is_done = state == "success"
         else:
@@ -132,16 +151,15 @@ class AwaitJob(BaseSensorOperator):
             if blob_at(outbox).exists():
                 move(outbox, files.filed)
             is_done = blob_at(files.filed).exists()
-        if is_done:
+        if is_done and files.done:
             blob_at(files.done).upload_from_string(run_id)
-        elif state != "success":
+        if not is_done and state != "success":
             _require_unpaused(ti, dag_id)
         return is_done
 
 
-def close_period(folder: str, dag_run: Any) -> None:
-    records = blob_at(f"{folder}/unfinished/{_period(dag_run)}/")
-    records.bucket.delete_blobs(list(records.bucket.list_blobs(prefix=records.name)))
+def _failed(states: dict[str, str | None]) -> list[str]:
+    return sorted(task for task, state in states.items() if state == "failed")
 
 
 def _run_id(context: Any) -> str:
@@ -150,4 +168,4 @@ def _run_id(context: Any) -> str:
 
 def _require_unpaused(ti: Any, dag_id: str) -> None:
     if is_paused(ti, dag_id):
-        raise AirflowFailException(f"{dag_id} is paused. Unpause it, and run the controller again.")
+        raise AirflowFailException(f"{dag_id} is paused. Unpause it, and clear the failed layer.")

@@ -1,9 +1,10 @@
 """Reads a config file. Each problem names the file, the line and the field."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import yaml
 from pydantic import ValidationError
@@ -11,6 +12,21 @@ from pydantic import ValidationError
 from generators.configs import KINDS, Config, Input, PySpark, offer
 
 LARGEST_FILE = 1 << 20
+
+
+class _Loader(yaml.CSafeLoader):
+    """Leaves a value as it is written. YAML's own rules make 2.1 of 2.10, and false of NO."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+
+for _tag, _form in {
+    "null": "~|null|",
+    "bool": "[Tt]rue|[Ff]alse",
+    "int": "0|-?[1-9][0-9]*",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"({_form})\Z"), None)
 
 
 class Problem(NamedTuple):
@@ -69,11 +85,11 @@ def read_config(path: Path) -> tuple[Config, Source]:
 
 
 def _load(path: Path) -> tuple[Source, Any]:
-    loader = yaml.CSafeLoader(text := read_text(path))
+    loader = _Loader(text := read_text(path))
     try:
         tree = loader.get_single_node()
         return Source(path, text, tree), tree and loader.construct_document(tree)
-    except (yaml.YAMLError, ValueError) as error:
+    except yaml.YAMLError as error:
         line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         advice = "Indent with spaces, and put quotes around a value that starts with @, * or {{."

@@ -7,12 +7,12 @@ import airflow
 _IS_2 = airflow.__version__.startswith("2.")
 
 if _IS_2:
-    from airflow.exceptions import AirflowFailException, AirflowSkipException
+    from airflow.exceptions import AirflowFailException, AirflowSensorTimeout, AirflowSkipException
     from airflow.hooks.base import BaseHook
     from airflow.models import DAG, BaseOperator, DagModel, DagRun, Param
     from airflow.operators.bash import BashOperator
     from airflow.operators.empty import EmptyOperator
-    from airflow.operators.python import BranchPythonOperator, PythonOperator
+    from airflow.operators.python import PythonOperator
     from airflow.operators.trigger_dagrun import TriggerDagRunOperator
     from airflow.sensors.base import BaseSensorOperator
     from airflow.stats import Stats
@@ -22,7 +22,7 @@ if _IS_2:
 else:
     from airflow.providers.standard.operators.bash import BashOperator
     from airflow.providers.standard.operators.empty import EmptyOperator
-    from airflow.providers.standard.operators.python import BranchPythonOperator, PythonOperator
+    from airflow.providers.standard.operators.python import PythonOperator
     from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
     from airflow.sdk import (
         DAG,
@@ -32,32 +32,36 @@ else:
         Param,
         get_parsing_context,
     )
-    from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+    from airflow.sdk.exceptions import (
+        AirflowFailException,
+        AirflowSensorTimeout,
+        AirflowSkipException,
+    )
     from airflow.sdk.log import mask_secret
-    from airflow.stats import Stats
+    from airflow.sdk.observability.stats import Stats
     from airflow.timetables.interval import CronDataIntervalTimetable
 
 __all__ = [
     "DAG",
     "TRIGGER_DATE",
     "AirflowFailException",
+    "AirflowSensorTimeout",
     "AirflowSkipException",
     "BaseHook",
     "BaseOperator",
     "BaseSensorOperator",
     "BashOperator",
-    "BranchPythonOperator",
     "CronDataIntervalTimetable",
     "EmptyOperator",
     "Param",
     "PythonOperator",
     "Stats",
     "TriggerDagRunOperator",
-    "failed_tasks",
     "get_parsing_context",
     "is_paused",
     "mask_secret",
     "run_state",
+    "task_states",
 ]
 
 TRIGGER_DATE = next(
@@ -69,10 +73,9 @@ TRIGGER_DATE = next(
 
 
 def is_paused(ti: Any, dag_id: str) -> bool:
-    """Airflow 3 lets a task ask this only from 3.2 on."""
     if _IS_2:
         return bool((model := DagModel.get_current(dag_id)) and model.is_paused)
-    return hasattr(ti, "get_dag") and bool(ti.get_dag(dag_id).is_paused)
+    return bool(ti.get_dag(dag_id).is_paused)
 
 
 def run_state(ti: Any, dag_id: str, run_id: str) -> str | None:
@@ -82,9 +85,10 @@ def run_state(ti: Any, dag_id: str, run_id: str) -> str | None:
     return str(getattr(state := ti.get_dagrun_state(dag_id, run_id), "value", state))
 
 
-def failed_tasks(ti: Any, dag_id: str, run_id: str) -> list[str]:
+def task_states(ti: Any, dag_id: str, run_id: str) -> dict[str, str | None]:
     if _IS_2:
-        runs = DagRun.find(dag_id, run_id)
-        return sorted({each.task_id for run in runs for each in run.get_task_instances(["failed"])})
-    states = ti.get_task_states(dag_id=dag_id, run_ids=[run_id]).get(run_id, {})
-    return sorted(task for task, state in states.items() if state == "failed")
+        tasks = (task for run in DagRun.find(dag_id, run_id) for task in run.get_task_instances())
+        return {
+            t.task_id if t.map_index < 0 else f"{t.task_id}_{t.map_index}": t.state for t in tasks
+        }
+    return dict(ti.get_task_states(dag_id=dag_id, run_ids=[run_id]).get(run_id, {}))

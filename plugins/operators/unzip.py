@@ -11,7 +11,7 @@ from typing import Any
 
 from airflow.providers.google.common.hooks.base_google import GoogleBaseHook
 
-from operators.compat import AirflowFailException, BaseHook, BaseOperator, mask_secret
+from operators.compat import AirflowFailException, BaseHook, BaseOperator, Stats, mask_secret
 from unzipper.errors import UnzipperError
 from unzipper.extract import extract
 from unzipper.manifest import Manifest, headings
@@ -177,10 +177,17 @@ class UnzipOperator(_DestinationOperator):
         if self.archives is not None:
             mine = [entry for entry in self.archives if entry["archive"] in found]
             shares = [Share(found[e["archive"]], e["part"], e["parts"]) for e in mine]
+        started = time.monotonic()
         results = await extract(shares, destination, self._options, _ProgressLog())
+        size = sum(share.size for share, r in zip(shares, results, strict=True) if r.written)
+        written = sum(result.written for result in results)
+        if written:  # a rerun that finds all done says nothing about speed
+            tags = {"dag_id": self.dag_id}
+            Stats.incr("unzipper.bytes", int(size), tags=tags)
+            Stats.incr("unzipper.files", written, tags=tags)
+            Stats.timing("unzipper.duration", 1000 * (time.monotonic() - started), tags=tags)
         problems = Problems.of(result.heading for result in results)
         _complain(problems, fail=self.fail_on_refusal)
-        written = sum(result.written for result in results)
         return {"archives": len(results), "written": written, "refused": len(problems.refused)}
 
 

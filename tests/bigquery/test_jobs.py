@@ -139,6 +139,32 @@ def test_statements_change_tables(cloud):
     assert list(cloud.bigquery.list_tables("d")) == []
 
 
+def test_values_go_into_columns_by_bigquerys_rules(cloud):
+    script = """
+        CREATE TABLE t (id INT64, p STRUCT<x INT64, y INT64>);
+        ALTER TABLE t ADD COLUMN IF NOT EXISTS id INT64, ADD COLUMN tag STRING(2), ADD COLUMN ps ARRAY<STRUCT<x INT64>>;
+        INSERT t (id, p) VALUES ((SELECT 1), STRUCT(5, 6));
+        INSERT t (id, p, ps) SELECT 2, STRUCT(7 AS y, 8 AS x), ARRAY_AGG(STRUCT(n) ORDER BY n) FROM UNNEST([9]) n;
+        UPDATE t SET tag = (SELECT CAST(MAX(u.id) + t.id AS STRING) FROM t AS u) WHERE TRUE;
+        MERGE t USING (SELECT 3 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (s.id, NULL, 'm', []);
+        SELECT * FROM t ORDER BY id
+    """
+    assert cloud.rows(script) == [
+        (1, {"x": 5, "y": 6}, "3", []),
+        (2, {"x": 7, "y": 8}, "4", [{"x": 9}]),
+        (3, None, "m", []),
+    ]
+    for sql, message in {
+        "INSERT t (id) SELECT 1 UNION ALL SELECT 2.7": "type FLOAT",
+        "MERGE t USING (SELECT 2.7 AS id, p, tag, ps FROM t) s ON FALSE WHEN NOT MATCHED THEN INSERT ROW": "type FLOAT",
+        "CREATE TABLE u (n INT64) AS SELECT 1.7": "type FLOAT",
+        "INSERT t (tag) VALUES ('long')": "CHECK constraint",
+        "INSERT t (p) SELECT q FROM (SELECT STRUCT(1 AS y, 2 AS x) AS q)": "other names.*--cloud",
+    }.items():
+        with pytest.raises(BadRequest, match=message):
+            cloud.rows(sql)
+
+
 def test_wildcard_tables_and_required_filters(cloud):
     cloud.rows("CREATE TABLE e_1 AS SELECT 1 AS n; CREATE TABLE e_2 AS SELECT 2 AS n")
     assert cloud.rows("SELECT * FROM `d.e_*` WHERE _TABLE_SUFFIX > '1'") == [(2,)]
@@ -211,6 +237,8 @@ def test_schemas_are_detected(cloud):
         "day DATE",
         "at TIMESTAMP",
     ]
+    load(cloud, "id,Unit Price,ok,day,at\n3,1,,,\n", autodetect=True)
+    assert cloud.rows("SELECT SUM(id) FROM t") == [(6,)]
     load(cloud, "name|town\na|b\n", "texts", autodetect=True)
     assert cloud.fields("texts") == ["string_field_0 STRING", "string_field_1 STRING"]
     lines = '{"id": 9007199254740993, "user": {"tags": ["a"]}}\n\n{"id": 2, "user": {"age": 1.5}, "x": null}\n'

@@ -17,11 +17,12 @@ def archive(*names):
     return buffer.getvalue()
 
 
-def test_every_example_has_a_readme_and_no_schedule(dags):
+def test_every_example_has_a_readme_and_does_not_start_by_itself(dags):
     assert dags
     for dag in dags.values():
         assert dag.doc_md.startswith("# ")
-        assert not dag.timetable.can_be_scheduled
+        assert dag.is_paused_upon_creation or not dag.timetable.can_be_scheduled
+        assert "bad-config" not in dag.tags, dag.description
 
 
 def test_unzip_images_runs_its_steps_in_order(dags):

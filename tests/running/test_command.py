@@ -193,7 +193,7 @@ def test_a_failed_callback_and_a_literal_composer_path_are_pointed_out(project):
 
 def test_the_projects_dag_tests_run_and_give_their_exit_code(project):
     project.copy_from_repository("dags", "plugins", "rehearse.toml", "sample-data", "tests/dags")
-    passed = project.rehearse("test", "--deselect", "tests/dags/test_dags.py::nothing")
+    passed = project.rehearse("test", "--ignore", "tests/dags/test_generated.py")
     assert (passed.code, "6 passed" in passed.stdout) == (0, True), passed.text
     project.write("dags/broken.py", "import airflow, no_such_dag_package")
     failed = project.rehearse("test", "tests/dags/test_dags.py", "-k", "readme")

@@ -46,7 +46,8 @@ def test_every_kind_of_client_is_refused_at_once_and_told_the_way_on(project):
         """
         import asyncio, socket, urllib.request
         import aiohttp, grpc, httpx, requests, urllib3
-        from google.cloud import bigquery, pubsub_v1
+        from google.cloud import tasks_v2
+        from googleapiclient.discovery import build
 
         async def with_aiohttp():
             async with aiohttp.ClientSession() as session:
@@ -60,8 +61,8 @@ def test_every_kind_of_client_is_refused_at_once_and_told_the_way_on(project):
             "httpx.example.test": lambda: httpx.get("https://httpx.example.test"),
             "aiohttp.example.test": lambda: asyncio.run(with_aiohttp()),
             "socket.example.test": lambda: socket.socket().connect(("socket.example.test", 5432)),
-            "bigquery.googleapis.com": lambda: bigquery.Client().query("select 1"),
-            "pubsub.googleapis.com": lambda: pubsub_v1.PublisherClient().get_topic(topic="projects/p/topics/t"),
+            "sheets.googleapis.com": lambda: build("sheets", "v4").spreadsheets().get(spreadsheetId="s").execute(),
+            "cloudtasks.googleapis.com": lambda: tasks_v2.CloudTasksClient().get_queue(name="projects/p/locations/l/queues/q"),
             "grpc.example.test": lambda: grpc.secure_channel(
                 "grpc.example.test:443", grpc.ssl_channel_credentials()).unary_unary("/a/b")(b""),
         }

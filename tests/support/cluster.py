@@ -21,13 +21,16 @@ CHECKOUT = (
 
 
 @contextmanager
-def checkout(name=None):
+def checkout(name=None, generated=False):
     """Outside pytest's own folder, which no other user may enter."""
     parent = Path(tempfile.mkdtemp())
     parent.chmod(0o755)
     root = parent / (name or f"rehearse-test-{secrets.token_hex(3)}")
     project = Project(root, REPOSITORY / "requirements-composer.txt")
     project.copy_from_repository(*CHECKOUT)
+    if not generated:  # their operators add seconds to every parse
+        for file in ("dags/generated.py", "tests/dags/test_generated.py"):
+            (root / file).unlink()
     try:
         yield project
     finally:

@@ -79,10 +79,10 @@ def command(name, *arguments, cwd=None, env=None, stdin=""):
     return Result(done.returncode, done.stdout, done.stderr)
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, explain=lambda: "it never happened"):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.02)
     return result
 
@@ -155,6 +155,9 @@ class Project:
     def saved(self, name):
         """What a task wrote to the data folder as JSON."""
         return json.loads((self.data / name).read_text())
+
+    def rows(self, sql):
+        return self.rehearse("bigquery", "query", "--json", sql).json
 
     def objects(self, address):
         listed = self.rehearse("storage", "ls", "--recursive", "--json", address).json

@@ -1,77 +1,87 @@
 """Pub/Sub messages start a Beam batch job.
 
 Pub/Sub holds a message for ten minutes at most, and a job can take hours. So messages are saved
-in the folder `pending` before they are acknowledged, and leave it only when a job has succeeded.
+under `batches/NAME/` before they are acknowledged, and stay there. The object `open-batch` names
+the batch until a job has succeeded on it; until then, later runs add to it and try again.
 """
 
 import json
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
-from airflow.providers.google.cloud.operators.pubsub import PubSubPullOperator
 from airflow.providers.google.cloud.sensors.pubsub import PubSubPullSensor
-from airflow.providers.google.cloud.transfers.gcs_to_gcs import GCSToGCSOperator
 
 from generators.configs import BatchOnMessage
-from generators.fields import Address, own_project
+from generators.fields import own_project
 from generators.frame import job_dag, waiting
 from generators.kinds.beam_job import run_pipeline
 from generators.markers import blob_at
 from generators.reading import Source
-from operators.compat import DAG, BranchPythonOperator, PythonOperator
+from operators.compat import DAG, AirflowSensorTimeout, AirflowSkipException, PythonOperator
 
 _EVERY_FIVE_MINUTES = "*/5 * * * *"
-_BATCH = "{{ ti.xcom_pull(task_ids='name_batch') }}"
+_LARGEST_PULL = 1000
+_BATCH = "{{ ti.xcom_pull(task_ids='collect_messages') }}"
 
 
 def build(dag_id: str, job: BatchOnMessage, source: Source) -> Iterator[DAG]:
-    pending = f"{job.folder}/pending/"
-    pull = {
-        "project_id": own_project(),
-        "subscription": job.subscription,
-        "max_messages": job.max_messages,
-        "messages_callback": partial(_save, pending),
-        "ack_messages": True,
-    }
-    bucket, folder = Address.of(job.folder)
     with job_dag(dag_id, job, source, _EVERY_FIVE_MINUTES) as dag:
-        # Deferred, these would acknowledge first and call back later.
-        wait = PubSubPullSensor(task_id="wait_for_messages", soft_fail=True, **waiting(job), **pull)
-        take = PubSubPullOperator(task_id="take_more_messages", **pull)
-        wait.deferrable = take.deferrable = False
         (
-            BranchPythonOperator(
-                task_id="look_for_pending", python_callable=_choose, op_args=[pending]
+            CollectMessages(
+                task_id="collect_messages",
+                project_id=own_project(),
+                subscription=job.subscription,
+                folder=job.folder,
+                most=job.max_messages,
+                **waiting(job),
             )
-            >> [wait, take]
+            >> run_pipeline(
+                dag_id, job, input=f"{job.folder}/batches/{_BATCH}/*.jsonl", batch=_BATCH
+            )
             >> PythonOperator(
-                task_id="name_batch",
-                python_callable=_oldest,
-                op_args=[pending],
-                trigger_rule="none_failed_min_one_success",
-            )
-            >> run_pipeline(dag_id, job, input=f"{pending}*.jsonl", batch=_BATCH)
-            >> GCSToGCSOperator(
-                task_id="file_messages",
-                source_bucket=bucket,
-                source_object=f"{folder}/pending/*",
-                destination_object=f"{folder}/done/",
-                move_object=True,
+                task_id="close_batch", python_callable=_close, op_args=[job.folder, _BATCH]
             )
         )
     yield dag
 
 
-def _save(pending: str, messages: Sequence[Any], context: Any) -> int:
-    if messages:
-        folder = context["task"].render_template(pending, context)
-        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{messages[0].message.message_id}.jsonl"
+class CollectMessages(PubSubPullSensor):
+    """Google's sensor, pulling until nothing is left. It returns the name of the open batch."""
+
+    template_fields = (*PubSubPullSensor.template_fields, "folder")
+
+    def __init__(self, *, folder: str, most: int, **arguments: Any) -> None:
+        # Deferred, it would acknowledge first and call back later.
+        super().__init__(ack_messages=True, deferrable=False, **arguments)
+        self.folder, self.most = folder, most
+
+    def execute(self, context: Any) -> str | None:
+        try:
+            super().execute(context)
+        except AirflowSensorTimeout:  # soft_fail would hide errors too, in some versions
+            raise AirflowSkipException("No message came.") from None
+        return _open_batch(self.folder)
+
+    def poke(self, context: Any) -> bool:
+        self.messages_callback, self.return_immediately, self._taken = self._save, False, 0
+        while self._taken < self.most:
+            self.max_messages = min(self.most - self._taken, _LARGEST_PULL)
+            if not super().poke(context):
+                break
+        saved = blob_at(f"{self.folder}/batches/{_open_batch(self.folder)}/")
+        return any(saved.bucket.list_blobs(prefix=saved.name, max_results=1))
+
+    def _save(self, messages: Sequence[Any], context: Any) -> None:
+        if not messages:
+            return
+        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
+        if not (batch := _open_batch(self.folder)):
+            blob_at(f"{self.folder}/open-batch").upload_from_string(batch := name)
         lines = "".join(f"{json.dumps(_record(each.message))}\n" for each in messages)
-        blob_at(folder + name).upload_from_string(lines, "application/jsonl")
-    return len(messages)
+        blob_at(f"{self.folder}/batches/{batch}/{name}.jsonl").upload_from_string(lines)
+        self._taken += len(messages)
 
 
 def _record(message: Any) -> dict[str, Any]:
@@ -83,13 +93,10 @@ def _record(message: Any) -> dict[str, Any]:
     }
 
 
-def _oldest(pending: str) -> str | None:
-    """It names the batch, so a job that is run again writes over its own output."""
-    folder = blob_at(pending)
-    first = next(iter(folder.bucket.list_blobs(prefix=folder.name, match_glob="**.jsonl")), None)
-    return str(first.name).removeprefix(folder.name).removesuffix(".jsonl") if first else None
+def _open_batch(folder: str) -> str | None:
+    return blob.download_as_text() if (blob := blob_at(f"{folder}/open-batch")).exists() else None
 
 
-def _choose(pending: str) -> str:
-    """What a failed job has left is not kept waiting for another message."""
-    return "take_more_messages" if _oldest(pending) else "wait_for_messages"
+def _close(folder: str, batch: str) -> None:
+    if _open_batch(folder) == batch:  # and not a later one, if this run was cleared
+        blob_at(f"{folder}/open-batch").delete()

@@ -1,14 +1,15 @@
 """A master DAG that runs layers in order, and for each layer a DAG that runs its jobs together."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from generators.configs import Controller
 from generators.frame import new_dag, waiting
 from generators.job_list import ListedJob, read_layers
-from generators.layers import AwaitJob, RunLayer, StartJob, close_period
+from generators.layers import AwaitJob, RunLayer, StartJob
 from generators.reading import ConfigError, Problem, Source
-from operators.compat import DAG, PythonOperator
+from operators.compat import DAG
 
 
 def build(dag_id: str, config: Controller, source: Source) -> Iterator[DAG]:
@@ -26,7 +27,10 @@ def build(dag_id: str, config: Controller, source: Source) -> Iterator[DAG]:
                 task_id=f"layer_{number}",
                 trigger_dag_id=layer_id,
                 poke_interval=config.poll_seconds,
+                execution_timeout=timedelta(minutes=config.wait_minutes + 10),
+                folder=config.folder,
                 is_periodic=bool(config.schedule),
+                is_last=number == max(layers),
             )
             previous = [previous >> layer]
     yield master
@@ -34,22 +38,14 @@ def build(dag_id: str, config: Controller, source: Source) -> Iterator[DAG]:
         with new_dag(
             ids[number], config, source, None, is_paused_upon_creation=None, catchup=False
         ) as dag:
-            awaited = [_job(job, config) for job in jobs]
-            if number == max(layers):
-                awaited >> PythonOperator(
-                    task_id="close_period",
-                    python_callable=close_period,
-                    op_args=[config.folder],
-                    trigger_rule="none_failed",
-                    retries=2,
-                )
+            for job in jobs:
+                _add_job(job, config)
         yield dag
 
 
-def _job(job: ListedJob, config: Controller) -> AwaitJob:
+def _add_job(job: ListedJob, config: Controller) -> None:
     """The start is a setup, so that clearing the wait in Airflow's UI starts the job again."""
     common: dict[str, Any] = {"job": job, "folder": config.folder}
     start = StartJob(task_id=f"start_{job.dag_id}", trigger_dag_id=job.dag_id, retries=0, **common)
     wait = AwaitJob(task_id=f"await_{job.dag_id}", retries=2, **waiting(config), **common)
     start.as_setup() >> wait
-    return wait

@@ -46,6 +46,7 @@ def build(dag_id: str, job: SparkJob, source: Source) -> Iterator[DAG]:
                 job={"placement": {"cluster_name": name}, "pyspark_job": work},
                 **place,
             )
+        create.as_setup()  # so that clearing a job in Airflow's UI brings its cluster back
         delete = DataprocDeleteClusterOperator(
             task_id="delete_cluster", cluster_name=name, trigger_rule="all_done", **place
         )

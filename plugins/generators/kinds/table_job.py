@@ -1,5 +1,6 @@
 """A SQL file into a BigQuery table."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from generators.frame import job_dag
 from generators.reading import ConfigError, Problem, Source, read_text
 from operators.compat import DAG
 
+_BY_THE_HOUR = re.compile(r"\{\{[^}]*\b(data_interval_\w+|ts|ts_nodash)\b")
+
 
 def build(dag_id: str, job: TableJob, source: Source) -> Iterator[DAG]:
     """BigQuery replaces a table or a partition in one step, and refuses rows of another day."""
@@ -19,6 +22,12 @@ def build(dag_id: str, job: TableJob, source: Source) -> Iterator[DAG]:
     if job.write == "append":
         table["tableId"] += "${{ ds_nodash }}"
     query = replacing(table, job.sql)
+    is_daily = re.fullmatch(r"@(?!hourly)\w+|\d+\s+\d+\s.*", job.schedule or "@daily")
+    if job.write == "append" and not is_daily and _BY_THE_HOUR.search(query["query"]):
+        cause = (
+            "each run replaces the whole day, so one that reads only its own hours loses the rest"
+        )
+        raise ConfigError(source.problem(["schedule"], f"{cause}. Select all of {{{{ ds }}}}"))
     if job.partition_by:
         query["timePartitioning"] = {"type": "DAY", "field": job.partition_by}
     with job_dag(dag_id, job, source) as dag:

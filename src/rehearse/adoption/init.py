@@ -10,7 +10,7 @@ from rehearse.adoption.layout import Layout, find_layout
 from rehearse.adoption.local_dev import from_local_dev, local_dev_folders
 from rehearse.adoption.origin import Origin
 from rehearse.adoption.settings import dotenv_lines, first_settings
-from rehearse.adoption.tooling import add_examples, add_tooling
+from rehearse.adoption.tooling import add_examples, add_generators, add_tooling
 from rehearse.adoption.writer import Writer
 from rehearse.errors import UsageError, listed
 from rehearse.project import Project, load_project
@@ -20,7 +20,7 @@ from rehearse.project.model import find_root
 from rehearse.project.text import read_dotenv
 
 _FIRST_TEST = '''\
-"""`rehearse test` runs this folder. Its fixtures are `dags`, `storage`, `bucket` and `run_dag`."""
+"""`rehearse test` runs this folder. Its fixtures include `dags`, `storage` and `run_dag`."""
 
 
 def test_every_dag_imports(dags):
@@ -37,6 +37,7 @@ class InitRequest:
     values: bool = False
     dags: Path | None = None
     examples: bool = False
+    generators: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def init(root: Path, request: InitRequest) -> Adoption:
     notes += add_tooling(writer, project)
     if request.examples:
         notes += add_examples(writer, project)
+    if request.generators:
+        notes += add_generators(writer, project)
     if hidden := ignored(root, writer.written):
         notes.append(f"git ignores these, and teammates need them:\n{listed(hidden)}")
     return Adoption(project.packages.label, writer.written, writer.kept, notes)

@@ -12,12 +12,15 @@ _PACKED = Path(__file__).with_name("files")
 TEMPLATE = _PACKED if _PACKED.exists() else Path(__file__).parents[3]
 
 VENDORED = "docker/rehearse"
-AS_THEY_ARE = ("scripts/impersonate.sh", "scripts/rehearse", "cloudbuild")
+AS_THEY_ARE = ("scripts/impersonate.sh", "scripts/rehearse", "cloudbuild", "docker/metrics")
 WORKFLOW = ".github/workflows/dags.yml"
 EXAMPLE_DAGS = ("dags/unzip_images.py", "dags/unzip_images.md")
 OPERATORS = "plugins/operators"
+GENERATORS = "plugins/generators"
+GENERATING_DAG = "dags/generated.py"
 EVERYTHING = (
     *(*AS_THEY_ARE, WORKFLOW, *EXAMPLE_DAGS, OPERATORS, "sample-data/inbox"),
+    *(GENERATORS, GENERATING_DAG),
     *("docker/Dockerfile", "docker/Dockerfile.dockerignore", "docker-compose.yaml"),
     *("requirements-composer.txt", "requirements-dev.lock", "requirements.txt"),
 )

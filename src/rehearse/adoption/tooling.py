@@ -43,18 +43,41 @@ def add_tooling(writer: Writer, project: Project) -> Iterator[str]:
         writer.add(f"{template.VENDORED}/{name}", content)
 
 
-def add_examples(writer: Writer, project: Project) -> Iterator[str]:
+def _folders(project: Project) -> tuple[Path, Path]:
+    """For DAGs and for libraries, which without a plugins folder import from beside the DAGs."""
     folders = project.config.folders
     dags = Path(folders.dags[0].path if folders.dags else "dags")
-    # With no plugins folder the libraries go beside the DAGs, where they import just the same.
-    libraries = Path(folders.plugins[0].path) if folders.plugins else dags
+    return dags, Path(folders.plugins[0].path) if folders.plugins else dags
+
+
+def _ignore_libraries(writer: Writer, folder: Path, library: str) -> Iterator[str]:
+    ignore = folder / ".airflowignore"
+    writer.add(ignore, "# Libraries.\ngenerators\noperators\nunzipper\n")
+    if library not in (writer.root / ignore).read_text(errors="replace"):
+        yield f"Add the lines operators and {library} to {ignore}: they are libraries."
+
+
+def add_generators(writer: Writer, project: Project) -> Iterator[str]:
+    dags, libraries = _folders(project)
+    ((_, loader),) = template.files(template.GENERATING_DAG)
+    writer.add(dags / "generated.py", loader)
+    writer.add(
+        dags / "jobs" / "README.md", "Each `NAME.yaml` in this folder gives the DAG `NAME`.\n"
+    )
+    shared = (f"{template.OPERATORS}/{name}.py" for name in ("__init__", "compat"))
+    for name, content in template.files(template.GENERATORS, *shared):
+        writer.add(libraries / name.removeprefix("plugins/"), content)
+    yield from _ignore_libraries(writer, libraries, "generators")
+    yield f"Config files go in {dags}/jobs/. Editors can use {libraries}/generators/schema.json."
+
+
+def add_examples(writer: Writer, project: Project) -> Iterator[str]:
+    dags, libraries = _folders(project)
     for name, content in template.files(*template.EXAMPLE_DAGS):
         writer.add(dags / name.removeprefix("dags/"), content)
     for name, content in (*template.files(template.OPERATORS), *template.package_files("unzipper")):
         writer.add(libraries / name.removeprefix("plugins/"), content)
-    writer.add(ignore := libraries / ".airflowignore", "# Libraries.\noperators\nunzipper\n")
-    if "unzipper" not in (writer.root / ignore).read_text(errors="replace"):
-        yield f"Add the lines operators and unzipper to {ignore}: they are libraries."
+    yield from _ignore_libraries(writer, libraries, "unzipper")
     for name, content in template.files("sample-data/inbox"):
         writer.add(name, content)
     if "unzip_source" not in project.config.local.variables:

@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from rehearse.cli import adoption, check, cluster, data, doctor, parity, release, run, storage, test
+from rehearse.cli import (
+    adoption,
+    check,
+    cluster,
+    data,
+    doctor,
+    graph,
+    parity,
+    release,
+    run,
+    storage,
+    test,
+)
 from rehearse.cli.terminal import show_error
 from rehearse.errors import RehearseError
 
@@ -20,6 +32,7 @@ app.command()(adoption.init)
 app.command()(run.run)
 app.command()(check.check)
 app.command("test", context_settings=_PASS_THROUGH)(test.run_tests)
+app.command()(graph.graph)
 for command in (cluster.up, cluster.down, cluster.status, cluster.logs, cluster.shell):
     app.command()(command)
 app.command(context_settings=_PASS_THROUGH, add_help_option=False)(cluster.airflow)

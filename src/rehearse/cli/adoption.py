@@ -42,12 +42,17 @@ def init(
         Path | None, typer.Option(metavar="FOLDER", help="The DAG folder. Default: found.")
     ] = None,
     examples: Annotated[bool, typer.Option("--examples", help="Add the unzip DAG.")] = False,
+    generators: Annotated[
+        bool, typer.Option("--generators", help="Add the library that makes DAGs from YAML files.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Make the repository in this folder a Rehearse project. Nothing is overwritten."""
     from rehearse.adoption.init import InitRequest, init
 
-    request = InitRequest(packages, image, environment, local_dev, values, dags, examples)
+    request = InitRequest(
+        packages, image, environment, local_dev, values, dags, examples, generators
+    )
     adoption = init(Path.cwd(), request)
     if json:
         show_json(adoption)

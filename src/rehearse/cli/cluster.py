@@ -28,14 +28,22 @@ def up(
     scale: Annotated[
         list[str] | None, typer.Option(metavar="worker=N", help="Run several Celery workers.")
     ] = None,
+    metrics: Annotated[
+        bool,
+        typer.Option("--metrics", help="Add Prometheus, with alerts, and a Grafana dashboard."),
+    ] = False,
+    spark: Annotated[
+        bool, typer.Option("--spark", help="Add a container for Dataproc's PySpark jobs.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Start a local Airflow with its UI, and wait until it is healthy."""
     from rehearse.runtime.cluster import control
+    from rehearse.runtime.cluster.interface import Extras
 
-    project = open_project(cloud=cloud)
+    project, extras = open_project(cloud=cloud), Extras(scale or (), metrics, spark)
     with long_steps() as announce:
-        report = control.up(project, docker=docker, port=port, scale=scale or (), announce=announce)
+        report = control.up(project, docker=docker, port=port, extras=extras, announce=announce)
     (show_json if json else _show_login)(report)
 
 
@@ -112,6 +120,8 @@ def _show_login(report: "Report") -> None:
     if report.healthy:
         out.print(plain(f"Airflow is up at {report.address}", "bold green"))
         out.print(plain(f"Log in as {report.user} with the password {report.password}"))
+        for name, address in report.pages.items():
+            out.print(plain(f"{name.title()} is at {address}"))
     else:
         out.print(plain("Airflow is not healthy. See `rehearse logs`.", "red"))
     if report.account:

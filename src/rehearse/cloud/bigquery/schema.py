@@ -65,6 +65,8 @@ class Field:
         kind = self.duckdb
         if self.type == "NUMERIC" and (precision := self.details.get("precision")):
             kind = kind.replace("38, 9", f"{int(precision)}, {int(self.details.get('scale', 0))}")
+        if self.duckdb == "VARCHAR" and (most := self.details.get("maxLength")):
+            kind += f" CHECK (length({quoted(self.name)}) <= {int(most)})"
         return f"{quoted(self.name)} {kind}{' NOT NULL' if self.mode == 'REQUIRED' else ''}"
 
     @property

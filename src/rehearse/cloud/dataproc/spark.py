@@ -135,7 +135,6 @@ class Spark:
                 "spark.driver.host": LOOPBACK,
                 "spark.files": ",".join(fetched(job.files)),
                 "spark.hadoop.fs.gs.impl": _VIEW_FILE_SYSTEM,
-                
                 "spark.master": "local[*]",
                 "spark.submit.pyFiles": ",".join(fetched(job.modules)),
                 "spark.ui.enabled": "false",
@@ -152,7 +151,7 @@ class Spark:
             "SPARK_CONF_DIR": str(folder),
             "SPARK_HOME": str(home),
             "SPARK_LOCAL_DIRS": str(folder),
-"SPARK_LOCAL_HOSTNAME": "localhost",
+            "SPARK_LOCAL_HOSTNAME": "localhost",
             "SPARK_LOCAL_IP": LOOPBACK,
             "SPARK_USER": "spark",
             "TZ": "UTC",

@@ -3,7 +3,6 @@
 import http.client
 import json
 import time
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from rehearse.errors import RehearseError
 from rehearse.processes.supervisor import run_to_end
 from rehearse.project import Project
 from rehearse.runtime.airflow_api import AirflowApi
-from rehearse.runtime.cluster.interface import Cluster, Service, Status
+from rehearse.runtime.cluster.interface import Cluster, Extras, Service, Status
 from rehearse.runtime.cluster.ports import reserved_port
 from rehearse.runtime.cluster.settings import UI_USER, ui_password
 from rehearse.runtime.cluster.standalone import StandaloneCluster
@@ -35,13 +34,16 @@ class Report:
     password: str
     account: str | None
     services: list[Service]
+    pages: dict[str, str]
 
 
 def up(
-    project: Project, *, docker: bool, port: int | None, scale: Sequence[str], announce: Announce
+    project: Project, *, docker: bool, port: int | None, extras: Extras, announce: Announce
 ) -> Report:
     project.validate()
     tokens_for(project)
+    if not docker:
+        StandaloneCluster.require_possible(extras)
     cluster: Cluster = ComposeCluster(project) if docker else StandaloneCluster(project)
     existing, status = find(project) or (None, None)
     if existing and status and type(existing) is not type(cluster):
@@ -49,7 +51,7 @@ def up(
         existing.stop(delete_data=False)
     port = port or project.config.local.port
     with reserved_port(port, status.port if status and status.is_running else None) as chosen:
-        cluster.start(chosen, scale, announce)
+        cluster.start(chosen, extras, announce)
         announce("Waiting for Airflow")
         return _once_healthy(project, cluster)
 
@@ -105,6 +107,7 @@ def report(project: Project, status: Status) -> Report:
         password=ui_password(project),
         account=status.account,
         services=status.services,
+        pages=status.pages,
     )
 
 

@@ -1,7 +1,7 @@
 """What the two kinds of cluster have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
@@ -23,6 +23,15 @@ class Shell(StrEnum):
 
 
 @dataclass(frozen=True)
+class Extras:
+    """What a cluster has only on request."""
+
+    scale: Sequence[str] = ()
+    metrics: bool = False
+    spark: bool = False
+
+
+@dataclass(frozen=True)
 class Service:
     name: str
     state: str
@@ -34,6 +43,8 @@ class Status:
     port: int | None
     account: str | None
     services: list[Service]
+    pages: dict[str, str] = field(default_factory=dict)
+    """The address of each page besides Airflow's."""
 
     @property
     def is_running(self) -> bool:
@@ -41,7 +52,7 @@ class Status:
 
 
 class Cluster(Protocol):
-    def start(self, port: int, scale: Sequence[str], announce: Announce) -> None:
+    def start(self, port: int, extras: Extras, announce: Announce) -> None:
         """Returns once the services are started. `status` shows any that could not be."""
 
     def stop(self, *, delete_data: bool) -> None: ...

@@ -30,6 +30,17 @@ CELERY: Options = {
     ("scheduler", "enable_health_check"): "True",
 }
 
+# With tags, an id never has to be told apart from the dots of a metric's name.
+STATSD: Options = {
+    ("metrics", "statsd_on"): "True",
+    ("metrics", "statsd_host"): "statsd",
+    ("metrics", "statsd_port"): "9125",
+    ("metrics", "statsd_prefix"): "airflow",
+    ("metrics", "statsd_influxdb_enabled"): "True",
+    ("metrics", "statsd_disabled_tags"): "job_id,run_id,file_path,map_index",
+    ("metrics", "legacy_names_on"): "False",
+}
+
 # Airflow parses a file that is newer than its last parse at once, whatever
 # min_file_process_interval says. These let it find the file, and the UI show the result.
 _SHOW_SAVES_AT_ONCE: Options = {

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from rehearse.errors import RehearseError, UsageError
 from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
-from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
+from rehearse.runtime.cluster.interface import Extras, Service, Shell, Status, python_for
 from rehearse.runtime.database import create_database
 from rehearse.runtime.files import write_json
 from rehearse.runtime.interface import Announce
@@ -36,9 +36,16 @@ class StandaloneCluster:
     def workspace(self, account: str | None) -> Workspace:
         return Workspace(self._folder / ("cloud" if account else "offline"))
 
-    def start(self, port: int, scale: Sequence[str], announce: Announce) -> None:
-        if scale:
+    @staticmethod
+    def require_possible(extras: Extras) -> None:
+        if extras.metrics:
+            raise UsageError(
+                "Prometheus and Grafana need Docker.\nLeave out --no-docker or --metrics."
+            )
+        if extras.scale:
             raise UsageError("There are no workers to scale without Docker.\nLeave out --scale.")
+
+    def start(self, port: int, extras: Extras, announce: Announce) -> None:
         project = self._project
         environment = pinned_environment(project, announce)
         self.stop(delete_data=False)

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from rehearse.cloud.gateway.authority import trusted_here
-from rehearse.errors import RehearseError
+from rehearse.cloud.wiring import LOOPBACK
+from rehearse.errors import RehearseError, UsageError
 from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
-from rehearse.runtime.cluster.interface import Service, Shell, Status, python_for
+from rehearse.runtime.cluster.interface import Extras, Service, Shell, Status, python_for
 from rehearse.runtime.cluster.settings import ui_password
 from rehearse.runtime.docker import storage
 from rehearse.runtime.docker.compose import Compose, DockerError, docker
@@ -23,15 +24,17 @@ from rehearse.runtime.docker.services import COMPANY_AUTHORITIES, CONFIGURED
 from rehearse.runtime.interface import Announce
 
 _LABEL = "com.docker.compose"
+_PROFILES = {"metrics": ("statsd", "prometheus", "grafana"), "spark": ("spark",)}
+_PORTS = {"webserver": 8080, "grafana": 3000, "prometheus": 9090}
 _ONE_SHOT = {"configure", "init", "dag-processor"}  # the last on Airflow 2 only
 
 
 class ComposeCluster:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._compose = Compose(project)
+        self._compose = Compose(project, {"COMPOSE_PROFILES": ",".join(_PROFILES)})
 
-    def start(self, port: int, scale: Sequence[str], announce: Announce) -> None:
+    def start(self, port: int, extras: Extras, announce: Announce) -> None:
         project = self._project
         self._avoid_a_namesake(announce)
         if (status := self.status()) and status.account != project.account:
@@ -40,18 +43,21 @@ class ComposeCluster:
         (project.state / CONFIGURED).touch()
         (project.state / COMPANY_AUTHORITIES).write_bytes(trusted_here())
         of_shell = {name: os.environ[name] for name in project.values.secrets if name in os.environ}
+        profiles = [name for name in _PROFILES if getattr(extras, name)]
         variables = {
+            "COMPOSE_PROFILES": ",".join(profiles),
             "REHEARSE_ACCOUNT": project.account or "",
             "REHEARSE_SIGN_IN": str(sign_in_folder(project.account)) if project.account else "",
             "REHEARSE_PORT": str(port),
-            "REHEARSE_REVISION": self._revision(),
+            "REHEARSE_REVISION": self._revision(profiles),
             "REHEARSE_SECRETS": json.dumps(of_shell),
         }
         for name, image in project.config.pods.images.items():
             announce(f"Bringing the pod image {name} up to date")
             build(project.root, image, image.local_tag)
         announce("Starting the containers. The first time, that builds the image")
-        options = [f"--scale={entry}" for entry in scale]
+        options = [f"--scale={entry}" for entry in extras.scale]
+        self._keep_only(profiles)
         try:
             Compose(project, variables).run("up", "--detach", "--remove-orphans", *options)
         except DockerError as error:
@@ -70,11 +76,12 @@ class ComposeCluster:
         if not containers:
             return None
         by_service = {_label(container, "service"): container for container in containers}
-        ports = by_service.get("webserver", {}).get("NetworkSettings", {}).get("Ports") or {}
+        ports = {name: _port(by_service.get(name, {}), port) for name, port in _PORTS.items()}
         labels = by_service.get("metadata", {}).get("Config", {}).get("Labels", {})
         return Status(
             kind="docker",
-            port=int(ports["8080/tcp"][0]["HostPort"]) if ports.get("8080/tcp") else None,
+            port=ports.pop("webserver"),
+            pages={name: f"http://{LOOPBACK}:{port}" for name, port in ports.items() if port},
             account=labels.get("rehearse.account") or None,
             services=sorted(map(_service, containers), key=lambda service: service.name),
         )
@@ -96,10 +103,29 @@ class ComposeCluster:
         python = python_for(shell, Path("/opt/ipython"))
         return self._compose.launch("exec", *terminal, "worker", "python", *python)
 
-    def _revision(self) -> str:
+    def _keep_only(self, profiles: Sequence[str]) -> None:
+        """Compose leaves the services of a profile running when it is no longer asked for."""
+        wanted = {service for name in profiles for service in _PROFILES[name]}
+        if wanted and not wanted <= set(self._compose.ask("config", "--services").split()):
+            raise UsageError(
+                f"The Compose file has no {profiles[0]} services.\nDelete it and the Dockerfile, "
+                "and `rehearse init` writes the present ones."
+            )
+        optional = {service for services in _PROFILES.values() for service in services}
+        containers = self._compose.containers()
+        if ids := [c["Id"] for c in containers if _label(c, "service") in optional - wanted]:
+            docker("rm", "--force", *ids)
+
+    def _revision(self, profiles: Sequence[str]) -> str:
         """Changes with the settings, so that Compose restarts what read the old ones."""
         project = self._project
-        inputs = [project.config, project.overrides, project.values.digest, project.account]
+        inputs: list[object] = [
+            project.config,
+            project.overrides,
+            project.values.digest,
+            project.account,
+        ]
+        inputs.append(profiles)
         return hashlib.sha256(f"{ui_password(project)}{inputs}".encode()).hexdigest()[:16]
 
     def _avoid_a_namesake(self, announce: Announce) -> None:
@@ -124,6 +150,11 @@ class ComposeCluster:
         with suppress(OSError):
             return self._project.root.samefile(_label(container, "project.working_dir"))
         return True  # its folder is gone: the project was moved
+
+
+def _port(container: dict[str, Any], inside: int) -> int | None:
+    published = (container.get("NetworkSettings", {}).get("Ports") or {}).get(f"{inside}/tcp")
+    return int(published[0]["HostPort"]) if published else None
 
 
 def _label(container: dict[str, Any], name: str) -> str:

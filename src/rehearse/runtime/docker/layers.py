@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from rehearse.cloud.engines import DUCKDB, SPARK
 from rehearse.errors import RehearseError, UsageError
 from rehearse.project.config import Config
 from rehearse.project.packages import read_extras, read_package_list
@@ -44,8 +45,12 @@ def system(config_file: str) -> None:
     print(*Config.read(Path(config_file)).packages.system)
 
 
+def engine(name: str) -> None:
+    {"duckdb": DUCKDB, "spark": SPARK}[name].install(Path("/"), print)
+
+
 if __name__ == "__main__":
     try:
-        {"pins": pins, "extras": extras, "system": system}[sys.argv[1]](sys.argv[2])
+        {f.__name__: f for f in (pins, extras, system, engine)}[sys.argv[1]](sys.argv[2])
     except RehearseError as error:
         sys.exit(str(error))

@@ -1,4 +1,4 @@
-"""What the stand-ins' image runs: `configure`, `cloud`, `metadata` or `pods`."""
+"""What the stand-ins' image runs: `configure`, `cloud`, `metadata`, `pods` or `spark`."""
 
 import asyncio
 import ipaddress
@@ -16,6 +16,8 @@ from pathlib import Path, PurePosixPath
 import certifi
 import psutil
 
+from rehearse.cloud.api_error import invalid
+from rehearse.cloud.calls import Json, Remote, over_http
 from rehearse.cloud.metadata.server import MetadataServer
 from rehearse.cloud.metadata.tokens import Tokens, WorthlessTokens
 from rehearse.cloud.notices import log_notice
@@ -45,6 +47,8 @@ _ACCOUNT = os.environ.get("REHEARSE_ACCOUNT") or None
 # Apart, so that an offline Airflow that is still shutting down can never fetch a real token.
 _METADATA_PORT = 8981 if _ACCOUNT else 8980
 _PODS_PORT = 8001
+_SPARK_PORT = 8002
+_PROFILES = os.environ.get("COMPOSE_PROFILES", "").split(",")
 _WIRING = Wiring(
     gateway=f"cloud:{_GATEWAY_PORT}",
     metadata=f"metadata:{_METADATA_PORT}",
@@ -56,6 +60,7 @@ _WIRING = Wiring(
 def configure() -> None:
     from rehearse.runtime.cluster.settings import (
         CELERY,
+        STATSD,
         cluster_key,
         pods_token,
         ui_password,
@@ -94,7 +99,9 @@ def configure() -> None:
     write_json(
         _SETTINGS / "pods.json", asdict(PodSettings.of(project, pods_token(token)[:12], token))
     )
-    write_settings(project, layout, wiring, CELERY, "http://webserver:8080", _SETTINGS, READABLE)
+    options = {**CELERY, **(STATSD if "metrics" in _PROFILES else {})}
+    write_json(_SETTINGS / "dataproc.json", project.config.local.dataproc_clusters, READABLE)
+    write_settings(project, layout, wiring, options, "http://webserver:8080", _SETTINGS, READABLE)
     write_json(_SETTINGS / "identity.json", asdict(project.identity), READABLE)
     company = project.state / COMPANY_AUTHORITIES
     shutil.copyfile(
@@ -121,6 +128,9 @@ def cloud() -> None:
         data_port=storage.PORT,
         metadata_elsewhere=_WIRING.metadata,
         pods_elsewhere=f"pods:{_PODS_PORT}",
+        dataproc_elsewhere=Remote(f"http://spark:{_SPARK_PORT}")
+        if "spark" in _PROFILES
+        else _no_spark,
         token=_pod_settings().token,
     )
     with in_background(stand_ins(project, place, log_notice)):
@@ -158,6 +168,20 @@ def pods() -> None:
     asyncio.run(hold())
 
 
+def spark() -> None:
+    from rehearse.cloud.dataproc.service import Dataproc
+    from rehearse.cloud.dataproc.spark import Spark
+
+    standing = json.loads((_SETTINGS / "dataproc.json").read_text())
+    dataproc = Dataproc(Spark(Path("/"), lambda: _WIRING, print), standing, print)
+    with in_background(serve(over_http(dataproc), _SPARK_PORT, _EVERYWHERE)):
+        threading.Event().wait()
+
+
+async def _no_spark(method: str, request: Json) -> Json:
+    raise invalid("This cluster has no Spark to stand in for Dataproc. Run `rehearse up --spark`.")
+
+
 def _pod_settings() -> PodSettings:
     return PodSettings(**json.loads((_SETTINGS / "pods.json").read_text()))
 
@@ -191,7 +215,7 @@ def _subnet() -> str:
 
 if __name__ == "__main__":
     try:
-        {"configure": configure, "cloud": cloud, "metadata": metadata, "pods": pods}[sys.argv[1]]()
+        {f.__name__: f for f in (configure, cloud, metadata, pods, spark)}[sys.argv[1]]()
     except RehearseError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)

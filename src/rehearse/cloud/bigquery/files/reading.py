@@ -144,15 +144,17 @@ def _csv(files: Sequence[File], schema: Schema, job: Json) -> tuple[Schema, Iter
     if job.get("autodetect") and not job.get("fieldDelimiter"):
         with files[0].open(job.get("encoding") or "UTF-8") as text:
             job = job | {"fieldDelimiter": max(",|\t", key=text.readline(1 << 16).count)}
-    if not schema:
+    if not schema or (job.get("autodetect") and not job.get("schema") and not skipped):
         first = islice(csv_rows(files[0], job), max(skipped - 1, 0), skipped + SAMPLE_ROWS)
-        if not (sample := [cells for _, cells in first]):
+        if not (sample := [cells for _, cells in first]) and not schema:
             raise invalid(f"Schema has no fields: {files[0].address} has no rows.")
         header = (
-            sample[0] if has_header(sample) and job.get("skipLeadingRows") not in {0, "0"} else None
+            sample[0]
+            if sample and has_header(sample) and job.get("skipLeadingRows") not in {0, "0"}
+            else None
         )
         skipped = skipped or bool(header)
-        schema = detect_csv(header, sample[bool(skipped) :] or sample)
+        schema = schema or detect_csv(header, sample[bool(skipped) :] or sample)
     if any(each.fields or each.is_repeated for each in schema):
         raise invalid("Cannot load CSV data with a nested or repeated field.")
     rows = (row for file in files for row in islice(csv_rows(file, job), skipped, None))

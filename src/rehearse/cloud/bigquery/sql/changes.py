@@ -5,25 +5,15 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from rehearse.cloud.bigquery.schema import Field, by_name, quoted
+from rehearse.cloud.bigquery.sql.fitting import Assignment, fit, fit_query, paired
 from rehearse.cloud.bigquery.sql.strictness import rejected, require_partition_filter
 from rehearse.cloud.bigquery.sql.supported import refusal, require_supported
 from rehearse.cloud.bigquery.sql.translation import TARGET, Translator
-from rehearse.cloud.bigquery.sql.types import name_of
 from rehearse.cloud.bigquery.tables import Table
 from rehearse.cloud.bigquery.warehouse import Rows
 from rehearse.cloud.bigquery.writing import require_whole_arrays
 
 CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.TruncateTable)
-
-_WIDENINGS = {
-    ("INTEGER", "NUMERIC"),
-    ("INTEGER", "FLOAT"),
-    ("NUMERIC", "FLOAT"),
-    ("DATE", "DATETIME"),
-}
-
-Assignment = tuple[exp.Expr, Field | None]
-"""An expression, with the column that it goes into. A condition goes into none."""
 
 
 def change(translator: Translator, statement: exp.Expr) -> int:
@@ -32,6 +22,10 @@ def change(translator: Translator, statement: exp.Expr) -> int:
         statement = exp.delete(statement.expressions[0], where=exp.true())
     if tables := statement.args.pop("tables", None):  # DELETE without FROM
         statement.set("this", tables[0])
+    for insert in statement.find_all(exp.Insert):
+        if isinstance(insert.this, exp.Tuple) and not insert.expression:  # MERGE, with no columns
+            insert.set("expression", exp.Tuple(expressions=insert.this.expressions[0].expressions))
+            insert.set("this", None)
     require_supported(statement)
     table = translator.warehouse.table(translator.name_of(statement.this.find(exp.Table)))
     if table.kind != "TABLE":
@@ -51,27 +45,17 @@ def _fields(table: Table, named: Sequence[exp.Expr]) -> list[Field]:
     return [known[name.name.lower()] for name in named] or list(table.schema)
 
 
-def _paired(values: Sequence[exp.Expr], fields: Sequence[Field]) -> list[Assignment]:
-    if len(values) != len(fields):
-        raise rejected(
-            f"Inserted row has wrong column count; Has {len(values)}, expected {len(fields)}"
-        )
-    return list(zip(values, fields, strict=True))
-
-
 def _insert(translator: Translator, statement: exp.Expr, table: Table) -> str:
     fields, source = _fields(table, statement.this.expressions), statement.expression
     if isinstance(source, exp.Values):
         _prepare(
             translator,
-            [a for row in source.expressions for a in _paired(row.expressions, fields)],
+            [a for row in source.expressions for a in paired(row.expressions, fields)],
             [],
         )
     else:
         source = translator.prepare(source)
-        for value, field in _paired([each.unalias() for each in source.selects], fields):
-            _require_fitting(value, field)
-            _adapt(value, field)
+        fit_query(source, fields)
     names = ", ".join(quoted(field.name) for field in fields)
     return f"INSERT INTO {table.stored_as} ({names}) {translator.write(source)}"
 
@@ -100,26 +84,31 @@ def _modify(translator: Translator, statement: exp.Expr, table: Table) -> str:
         raise refusal(other, "UPDATE from the join ")
     statement.this.meta[TARGET] = True
     _prepare(
-        translator, parts + _assignments(statement, table), [statement.this, *filter(None, [other])]
+        translator,
+        parts + _assignments(translator, statement, table),
+        [statement.this, *filter(None, [other])],
     )
     _require_one_match(translator, statement)
     return translator.write(statement)
 
 
-def _assignments(statement: exp.Expr, table: Table) -> list[Assignment]:
+def _assignments(translator: Translator, statement: exp.Expr, table: Table) -> list[Assignment]:
     found = []
     for each in (e for update in statement.find_all(exp.Update) for e in update.expressions):
         column, own = each.this, {"", statement.this.alias_or_name.lower()}
         if not isinstance(column, exp.Column) or column.table.lower() not in own:
             raise refusal(column, "Setting ")
         column.set("table", None)
-        found += _paired([each.expression], _fields(table, [column]))
+        found += paired([each.expression], _fields(table, [column]))
     for insert in statement.find_all(exp.Insert):
         if isinstance(insert.this, exp.Var):  # INSERT ROW
+            source = statement.args["using"]
+            names = translator.prepare(exp.select("*").from_(source.copy())).named_selects
+            row = [exp.column(name, source.alias_or_name or None) for name in names]
+            insert.set("expression", exp.Tuple(expressions=row))
             insert.set("this", None)
-        else:
-            named = insert.this.expressions if insert.this else []
-            found += _paired(insert.expression.expressions, _fields(table, named))
+        named = insert.this.expressions if insert.this else []
+        found += paired(insert.expression.expressions, _fields(table, named))
     return found
 
 
@@ -127,38 +116,21 @@ def _prepare(
     translator: Translator, parts: Sequence[Assignment], sources: Sequence[exp.Expr]
 ) -> None:
     """In place. SQLGlot resolves names only in a SELECT, so the parts pass through one."""
-    select = exp.select(*(exp.alias_(value, f"_part_{n}") for n, (value, _) in enumerate(parts)))
+    select = exp.select(
+        *(
+            exp.Alias(this=value.copy(), alias=exp.to_identifier(f"_part_{n}"))
+            for n, (value, _) in enumerate(parts)
+        )
+    )
     if sources:
         select.set("from_", exp.From(this=sources[0].copy()))
         select.set("joins", [exp.Join(this=each.copy()) for each in sources[1:]])
     prepared = translator.prepare(select)
     for (old, field), new in zip(parts, [each.unalias() for each in prepared.selects], strict=True):
-        _require_fitting(new, field)
-        _adapt(old.replace(new), field)
+        fit(old.replace(new), field)
     holders = [prepared.args.get("from_"), *(prepared.args.get("joins") or ())]
     for old, holder in zip(sources, holders, strict=False):
         old.replace(holder.this)
-
-
-def _require_fitting(value: exp.Expr, field: Field | None) -> None:
-    given = name_of(value.type)
-    if not field or not given or isinstance(value, exp.Null):
-        return
-    wanted = "ARRAY" if field.is_repeated else field.type
-    adapts = (value.is_string and wanted.startswith(("DATE", "TIME"))) or (
-        value.is_number and wanted == "NUMERIC"
-    )
-    if given not in {wanted, "NULL"} and (given, wanted) not in _WIDENINGS and not adapts:
-        raise rejected(
-            f"Value has type {given} which cannot be inserted into column {field.name}, "
-            f"which has type {wanted}"
-        )
-
-
-def _adapt(value: exp.Expr, field: Field | None) -> None:
-    """A literal keeps all its digits in a NUMERIC column."""
-    if field and field.type == "NUMERIC" and value.is_number:
-        value.replace(exp.Var(this=f"'{value.sql()}'::DECIMAL(38, 9)"))
 
 
 def _require_one_match(translator: Translator, statement: exp.Expr) -> None:

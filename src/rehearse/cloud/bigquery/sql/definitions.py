@@ -1,4 +1,4 @@
-"""CREATE and DROP, of tables, views and datasets; and the options that statements carry."""
+"""CREATE, ALTER and DROP, of tables, views and datasets; and the options that statements carry."""
 
 from dataclasses import replace
 from secrets import token_hex
@@ -7,7 +7,8 @@ from typing import Any
 from sqlglot import exp
 
 from rehearse.cloud.api_error import cloud_only, refuse_unknown
-from rehearse.cloud.bigquery.schema import Field, checked, quoted, to_resource
+from rehearse.cloud.bigquery.schema import Field, by_name, checked, quoted, to_resource, widened
+from rehearse.cloud.bigquery.sql.fitting import fit_query
 from rehearse.cloud.bigquery.sql.relations import dataset_name
 from rehearse.cloud.bigquery.sql.strictness import rejected
 from rehearse.cloud.bigquery.sql.supported import refusal
@@ -23,7 +24,7 @@ _OPTIONS = {
     "location": "location",
     "require_partition_filter": "requirePartitionFilter",
 }
-_ONLY_FOR_BILLING = {"labels", "partition_expiration_days", "expiration_timestamp", "kms_key_name"}
+_WITHOUT_EFFECT = {"labels", "partition_expiration_days", "expiration_timestamp", "kms_key_name"}
 _CLAUSES = (exp.PartitionedByProperty, exp.ClusterProperty, exp.TemporaryProperty)
 
 
@@ -91,12 +92,14 @@ def _define(
         return table.changed(schema=to_resource(translator.rows(table).schema)), None
     schema, rows = checked([_column(translator, each) for each in columns]), None
     if query:
-        selected = translator.select(query)
-        if schema and len(schema) != len(selected.schema):
-            raise rejected("The number of columns in the definition does not match the query.")
-        schema = schema or checked(selected.schema)
+        schema = schema or checked(translator.select(query).schema)
+        prepared = translator.prepare(query)
+        if columns:
+            fit_query(prepared, schema)
         names = ", ".join(quoted(each.name) for each in schema)
-        rows = translator.warehouse.hold(f"FROM {selected.sql} AS _({names})", schema)
+        rows = translator.warehouse.hold(
+            f"FROM ({translator.write(prepared)}) AS _({names})", schema
+        )
     return table.changed(schema=to_resource(schema)), rows
 
 
@@ -117,7 +120,7 @@ def _column(translator: Translator, node: exp.Expr) -> Field:
 def _resource(statement: exp.Create) -> Json:
     properties = statement.args.get("properties")
     given = options(properties)
-    refuse_unknown(given, {*_OPTIONS, *_ONLY_FOR_BILLING}, "CREATE")
+    refuse_unknown(given, {*_OPTIONS, *_WITHOUT_EFFECT}, "CREATE")
     resource = {
         _OPTIONS[k]: v for k, v in given.items() if k in _OPTIONS and isinstance(v, str | bool)
     }
@@ -132,6 +135,20 @@ def _resource(statement: exp.Create) -> Json:
         if not column.name.upper().startswith("_PARTITION"):
             extra["timePartitioning"]["field"] = column.name
     return resource | extra
+
+
+def alter(translator: Translator, statement: exp.Alter) -> None:
+    """ADD COLUMN only."""
+    old = translator.warehouse.table(translator.name_of(statement.this))
+    if old.kind != "TABLE" or not all(isinstance(a, exp.ColumnDef) for a in statement.actions):
+        raise refusal(statement)
+    present = by_name(old.schema)
+    wanted = (
+        a for a in statement.actions if not (a.args.get("exists") and a.name.lower() in present)
+    )
+    schema = checked([*old.schema, *(_column(translator, each) for each in wanted)])
+    grown = widened(old.schema, schema, ["ALLOW_FIELD_ADDITION"])
+    translator.warehouse.reshape(old, old.changed(schema=to_resource(grown)))
 
 
 def drop(translator: Translator, statement: exp.Drop) -> None:

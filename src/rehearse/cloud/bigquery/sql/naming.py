@@ -9,7 +9,7 @@ def name_columns(statement: exp.Expr) -> None:
     """After the last part of a path, or else f0_, f1_ and so on."""
     for whole in reversed(list(statement.find_all(exp.Select, exp.Struct))):
         numbers = count()
-        for each in list(whole.expressions):
+        for position, each in enumerate(list(whole.expressions), start=1):
             is_path = isinstance(each, exp.Column | exp.Dot)
             if each.is_star or isinstance(each, exp.Alias | exp.PropertyEQ):
                 continue
@@ -17,17 +17,17 @@ def name_columns(statement: exp.Expr) -> None:
                 each.replace(
                     exp.alias_(each.copy(), each.name if is_path else f"f{next(numbers)}_")
                 )
-            elif is_path and not isinstance(whole.parent, exp.Cast):
-                each.replace(
-                    exp.PropertyEQ(this=exp.to_identifier(each.name), expression=each.copy())
-                )
+            else:
+                name = exp.to_identifier(each.name if is_path else f"_field_{position}")
+                each.replace(exp.PropertyEQ(this=name, expression=each.copy()))
 
 
 def prefer_aliases(statement: exp.Expr) -> None:
     """After the select list, an alias hides a column of its name. In DuckDB the column wins."""
     for select in list(statement.find_all(exp.Select)):
         aliased = {each.alias.lower(): each.this for each in select.selects if each.alias}
-        for clause in filter(None, map(select.args.get, ("having", "qualify", "order"))):
+        rollup = select.args.get("group") and select.args["group"].find(exp.Rollup)
+        for clause in filter(None, [*map(select.args.get, ("having", "qualify", "order")), rollup]):
             for column in list(clause.find_all(exp.Column)):
                 meant = None if column.table else aliased.get(column.name.lower())
                 if meant and column.parent_select is select and _can_stand_for(meant, column):
@@ -38,6 +38,8 @@ def _can_stand_for(meant: exp.Expr, column: exp.Column) -> bool:
     around = column.find_ancestor(exp.AggFunc, exp.Select)
     is_aggregated = isinstance(around, exp.AggFunc) and not isinstance(around.parent, exp.Window)
     is_sort_key = isinstance(column.parent, exp.Ordered) and not column.find_ancestor(exp.Window)
+    if column.find_ancestor(exp.Rollup):
+        return isinstance(column.parent, exp.Rollup)
     return not (is_aggregated or is_sort_key or meant.find(exp.Rand, exp.Uuid))
 
 

@@ -1,7 +1,9 @@
 """Runs a query job's statements, one after another."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from secrets import token_hex
+from typing import Any
 
 from sqlglot import exp
 
@@ -11,7 +13,7 @@ from rehearse.cloud.bigquery.files.extract import extract
 from rehearse.cloud.bigquery.files.objects import Objects
 from rehearse.cloud.bigquery.schema import Field, checked, quoted, to_resource
 from rehearse.cloud.bigquery.sql.changes import CHANGES, change
-from rehearse.cloud.bigquery.sql.definitions import create, drop, field_of, options
+from rehearse.cloud.bigquery.sql.definitions import alter, create, drop, field_of, options
 from rehearse.cloud.bigquery.sql.parsing import parse
 from rehearse.cloud.bigquery.sql.strictness import rejected
 from rehearse.cloud.bigquery.sql.supported import refusal
@@ -25,6 +27,11 @@ _OPTIONS = {
     *("query", "useLegacySql", "defaultDataset", "queryParameters", "parameterMode"),
     *("allowLargeResults", "flattenResults", "priority", "useQueryCache"),
     *("maximumBillingTier", "maximumBytesBilled"),
+}
+_DEFINITIONS: dict[type, Callable[[Translator, Any], None]] = {
+    exp.Create: create,
+    exp.Alter: alter,
+    exp.Drop: drop,
 }
 _EXPORT_OPTIONS = {"uri", "format", "overwrite", "header", "field_delimiter", "compression"}
 
@@ -83,10 +90,8 @@ class _Script:
                 return Result("SELECT", self._keep(self._translator.select(statement)))
             case _ if isinstance(statement, CHANGES):
                 return Result(kind, affected=change(self._translator, statement))
-            case exp.Create():
-                create(self._translator, statement)
-            case exp.Drop():
-                drop(self._translator, statement)
+            case _ if define := _DEFINITIONS.get(type(statement)):
+                define(self._translator, statement)
             case exp.Export():
                 self._export(statement)
             case exp.Declare():

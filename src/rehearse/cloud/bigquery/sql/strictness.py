@@ -1,12 +1,13 @@
 """Refuses the commonest SQL that DuckDB would run and BigQuery would not."""
 
 from collections.abc import Collection
+from itertools import chain
 
 from sqlglot import exp
 
 from rehearse.cloud.api_error import ApiError
 from rehearse.cloud.bigquery.sql.supported import refusal
-from rehearse.cloud.bigquery.sql.types import name_of
+from rehearse.cloud.bigquery.sql.types import alternatives, name_of
 from rehearse.cloud.bigquery.tables import Table
 
 _FAMILIES = {
@@ -14,7 +15,16 @@ _FAMILIES = {
     **dict.fromkeys(["DATE", "DATETIME"], "DATE or DATETIME"),
     **{name: name for name in ("STRING", "TIMESTAMP", "BOOLEAN")},
 }
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
+_COMPARISONS: tuple[type[exp.Expr], ...] = (
+    exp.EQ,
+    exp.NEQ,
+    exp.GT,
+    exp.GTE,
+    exp.LT,
+    exp.LTE,
+    exp.Between,
+    exp.In,
+)
 
 
 def rejected(message: str) -> ApiError:
@@ -22,16 +32,16 @@ def rejected(message: str) -> ApiError:
 
 
 def require_comparable_types(statement: exp.Expr) -> None:
-    for comparison in statement.find_all(*_COMPARISONS):
-        operands = [e for e in comparison.iter_expressions() if not isinstance(e, exp.Null)]
-        found = {_FAMILIES.get(name_of(each.type) or "") for each in operands if not each.is_string}
-        if any(each.is_string for each in operands) and found & {"a number", "BOOLEAN"}:
+    compared = (list(each.iter_expressions()) for each in statement.find_all(*_COMPARISONS))
+    for group in chain(compared, alternatives(statement)):
+        typed = [each for each in group if not (each.is_string or isinstance(each, exp.Null))]
+        found = {_FAMILIES.get(name_of(each.type) or "") for each in typed}
+        if any(each.is_string for each in group) and found & {"a number", "BOOLEAN"}:
             found.add("STRING")  # a literal may stand for a date, but for nothing else
-        is_assignment = isinstance(comparison.parent, exp.Update) and comparison.arg_key != "where"
-        if len(families := sorted(filter(None, found))) > 1 and not is_assignment:
+        if len(families := sorted(filter(None, found))) > 1:
+            shown = ", ".join(each.sql("bigquery").replace("`", "")[:40] for each in group[:4])
             raise rejected(
-                f"No matching signature for operator: `{comparison.sql('bigquery')[:80]}` compares "
-                f"{' with '.join(families)}. Cast one side."
+                f"No matching signature: {' cannot meet '.join(families)}, in `{shown}`. Cast one."
             )
 
 

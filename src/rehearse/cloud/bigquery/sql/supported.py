@@ -49,13 +49,13 @@ StrToTime(format zone default_year) TimeToStr(format zone) Timestamp(zone with_t
 TimestampAdd(unit) TimestampSub(unit) TimestampDiff(unit boundary_for_date)
 TimestampTrunc(unit zone) TsOrDsToDate
 TsOrDsToDatetime TsOrDsToTimestamp TimestampFromParts(year month day hour min sec) UnixDate
-UnixMicros UnixMillis UnixSeconds UnixToTime(scale)
+UnixMicros UnixMillis UnixSeconds UnixToTime(scale) Time(zone)
 
 Array(struct_name_inheritance) ArrayConcat ArrayReverse ArraySize ArrayToString(null)
 GenerateSeries(start end step) Struct
 
 AnyValue ApproxDistinct ArgMax ArgMin ArrayAgg Avg Count(big_int) CountIf GroupConcat(separator)
-LogicalAnd LogicalOr Max Min Stddev StddevPop StddevSamp Sum Variance VariancePop
+Corr Grouping LogicalAnd LogicalOr Max Min Stddev StddevPop StddevSamp Sum Variance VariancePop
 
 CumeDist DenseRank FirstValue Lag(offset default) LastValue Lead(offset default) NthValue(offset)
 Ntile PercentRank PercentileCont Rank RowNumber

@@ -14,7 +14,7 @@ from sqlglot.schema import MappingSchema
 from rehearse.cloud.api_error import cloud_only, invalid
 from rehearse.cloud.bigquery.files.objects import Objects
 from rehearse.cloud.bigquery.schema import Field, Schema, checked, literal, walk
-from rehearse.cloud.bigquery.sql import naming, relations, strictness, types
+from rehearse.cloud.bigquery.sql import naming, relations, strictness, structs, types
 from rehearse.cloud.bigquery.sql.parsing import data_type, parse, typed
 from rehearse.cloud.bigquery.sql.rules import Writer
 from rehearse.cloud.bigquery.sql.supported import refusal, require_supported
@@ -45,7 +45,7 @@ class Translator:
     def name_of(self, node: exp.Table) -> TableName:
         if not isinstance(node.this, exp.Identifier):
             raise refusal(node)
-        if node.db:
+        if node.db and node.db.upper() != "_SESSION":
             return TableName(relations.dataset_name(node, self.project), node.name)
         if name := self.temporary.get(node.name):
             return name
@@ -57,6 +57,8 @@ class Translator:
 
     def select(self, query: exp.Expr) -> Rows:
         """Runs nothing yet. Its columns may not have names that a table's could."""
+        if any(each.args.get("kind") for each in types.branches(query)):
+            raise cloud_only("SELECT AS STRUCT or AS VALUE, outside a subquery,")
         sql = self.write(self.prepare(query))
         return Rows(f"({sql})", self.warehouse.describe(sql))
 
@@ -98,6 +100,7 @@ class Translator:
         self._resolve_variables(statement)
         types.annotate(statement, known)
         strictness.require_comparable_types(statement)
+        structs.align_all(statement)
         strictness.require_plain_access(statement)
         for identifier in statement.find_all(exp.Identifier):
             identifier.set("this", spellings.get(identifier.name.lower(), identifier.name))

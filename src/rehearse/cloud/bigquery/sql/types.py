@@ -1,6 +1,6 @@
 """The type of each expression. Many corrections depend on it, so none is ever guessed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sqlglot import exp
@@ -62,21 +62,54 @@ def annotate(statement: exp.Expr, schema: MappingSchema) -> None:
     """A fraction's literal is a FLOAT64 unless it meets a NUMERIC, which changes more types."""
     while True:
         annotate_types(statement, schema, _METADATA, dialect="bigquery")
-        if not (exact := list(filter(_meets_a_numeric, statement.find_all(exp.Literal)))):
+        if not (exact := _fractions_beside_numerics(statement)):
             return
         for node in exact:
-            node.replace(exp.cast(exp.Literal.string(node.name), _Type.DECIMAL))
+            node.replace(exp.cast(exp.Literal.string(node.sql()), _Type.DECIMAL))
 
 
-def _meets_a_numeric(node: exp.Literal) -> bool:
-    if node.is_string or node.is_int:
-        return False
-    around = node.parent
-    while isinstance(around, exp.Neg | exp.Paren) or (around and around.arg_key == "ifs"):
-        around = around.parent
-    if around is None or isinstance(around, exp.Select | exp.Tuple | exp.Struct):
-        return False
-    return any(name_of(each.type) == "NUMERIC" for each in around.iter_expressions())
+def branches(query: exp.Expr) -> list[exp.Expr]:
+    """The SELECTs of a UNION or the like."""
+    query = query.unnest()
+    if isinstance(query, exp.SetOperation):
+        return [*branches(query.left), *branches(query.right)]
+    return [query]
+
+
+def alternatives(statement: exp.Expr) -> Iterator[list[exp.Expr]]:
+    """Each group of expressions that must come to one type."""
+    for node in statement.find_all(exp.SetOperation, exp.Case, exp.If, exp.Coalesce, exp.Array):
+        if isinstance(node, exp.SetOperation):
+            rows = [[e.unalias() for e in each.expressions] for each in branches(node)]
+            if not any(each.is_star for row in rows for each in row):
+                yield from map(list, zip(*rows, strict=False))
+        elif isinstance(node, exp.Case):
+            results = [*(each.args["true"] for each in node.args["ifs"]), node.args.get("default")]
+            yield list(filter(None, results))
+        elif node.arg_key != "ifs":
+            parts = node.iter_expressions()
+            yield [each for each in parts if not (isinstance(node, exp.If) and each is node.this)]
+
+
+def _fractions_beside_numerics(statement: exp.Expr) -> list[exp.Expr]:
+    operations: Iterator[exp.Expr] = statement.find_all(
+        exp.Binary,
+        exp.Between,
+        exp.In,
+        exp.SafeDivide,
+        exp.Nullif,
+        exp.Greatest,
+        exp.Least,
+        exp.Lag,
+        exp.Lead,
+    )
+    groups = [
+        *alternatives(statement),
+        *(list(each.iter_expressions()) for each in operations),
+    ]
+    exact = (group for group in groups if any(name_of(each.type) == "NUMERIC" for each in group))
+    values = (each.unnest() for group in exact for each in group)
+    return list({id(each): each for each in values if each.is_number and not each.is_int}.values())
 
 
 def _operands(node: exp.Expr) -> list[str | None]:
@@ -114,7 +147,7 @@ def _by(find: Callable[[Any], str | None], *kinds: type) -> dict[type, Any]:
 
 _METADATA: Any = {
     **BigQuery.EXPRESSION_METADATA,
-    **_by(_widest, exp.Add, exp.Sub, exp.Mul, exp.Sum),
+    **_by(_widest, exp.Add, exp.Sub, exp.Mul, exp.IntDiv, exp.Sum),
     **_by(_fractional, exp.Div, exp.SafeDivide, exp.Avg, exp.Round, exp.Trunc, exp.Ceil, exp.Floor),
     **_by(_of_its_date, exp.DateAdd, exp.DateSub, exp.DateTrunc, exp.DatetimeAdd, exp.DatetimeSub),
     **_by(_of_its_date, exp.DatetimeTrunc, exp.TimestampAdd, exp.TimestampSub, exp.TimestampTrunc),

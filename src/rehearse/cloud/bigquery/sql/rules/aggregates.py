@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from rehearse.cloud.bigquery.sql.rules.writer import Writer, rule
+from rehearse.cloud.bigquery.sql.rules.writer import Writer, rule, templates
 from rehearse.cloud.bigquery.sql.supported import refusal
 from rehearse.cloud.bigquery.sql.types import type_of
 
@@ -19,6 +19,14 @@ def _with(writer: Writer, whole: exp.Expr, function: exp.Expr) -> str:
         return writer.plain(function)
     _function(copy := whole.copy()).replace(function)
     return writer.plain(copy)
+
+
+templates(
+    {
+        exp.ArgMax: "arg_max_null({this}, {expression})",
+        exp.ArgMin: "arg_min_null({this}, {expression})",
+    }
+)
 
 
 @rule(exp.Sum, exp.Avg, exp.CountIf, exp.ApproxDistinct, exp.ArrayAgg, exp.GroupConcat, *_WRAPPERS)

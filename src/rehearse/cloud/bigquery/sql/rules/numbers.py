@@ -40,6 +40,17 @@ def _divide(writer: Writer, node: exp.Expr) -> str:
     )
 
 
+@rule(exp.IntDiv)
+def _divide_wholly(writer: Writer, node: exp.IntDiv) -> str | None:
+    quotient = "(bq_billionths({this}) // bq_billionths({expression}))::DECIMAL(38, 9)"
+    return writer.fill(quotient, node) if is_exact(node.left, node.right) else None
+
+
+@rule(exp.ArrayConcat)
+def _join_arrays(writer: Writer, node: exp.ArrayConcat) -> str:
+    return f"({' || '.join(map(writer.sql, node.iter_expressions()))})"
+
+
 @rule(*_ROUNDINGS)
 def _round(writer: Writer, node: exp.Func) -> str:
     kind = "DECIMAL(38, 9)" if is_exact(node.this) else "DOUBLE"

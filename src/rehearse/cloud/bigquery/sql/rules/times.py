@@ -8,6 +8,7 @@ from rehearse.cloud.api_error import invalid
 from rehearse.cloud.bigquery.schema import literal
 from rehearse.cloud.bigquery.sql.rules.writer import Writer, rule, templates
 from rehearse.cloud.bigquery.sql.supported import refusal
+from rehearse.cloud.bigquery.sql.types import type_of
 
 _EXACT_UNITS = ("MICROSECOND", "MILLISECOND", "SECOND", "MINUTE", "HOUR", "DAY")
 _UNITS = (*_EXACT_UNITS, "MONTH", "QUARTER", "YEAR")
@@ -23,7 +24,7 @@ _PARTS = {
     "DATETIME": "CAST({} AS TIMESTAMP)",
     "TIME": "CAST({} AS TIMESTAMP)::TIME",
 }
-_FORMAT = re.compile(r"([^%]|%[YymdHIMSpbBaAj%]|%S\.%f)*")
+_FORMAT = re.compile(r"([^%]|%[YymdHIMSpbBaAjGVUu%]|%S\.%f)*")
 _PARSED_AS = {exp.StrToDate: "DATE", exp.ParseDatetime: "TIMESTAMP", exp.StrToTime: "TIMESTAMPTZ"}
 
 templates({exp.UnixSeconds: "floor(epoch({this}))::BIGINT"})
@@ -35,6 +36,37 @@ def _operand(writer: Writer, node: exp.Expr, name: str = "this") -> str:
     kind = next(kind for prefix, kind in kinds.items() if node.key.startswith(prefix))
     value = node.args[name]
     return f"CAST({writer.sql(value)} AS {kind})" if value.is_string else f"({writer.sql(value)})"
+
+
+def _zone(writer: Writer, given: exp.Expr | None) -> str:
+    """DuckDB knows a zone only by its name, in which the sign of an offset is reversed."""
+    if not (given and given.is_string and given.name.startswith(("+", "-"))):
+        return writer.sql(given)
+    if not (offset := re.fullmatch(r"([+-]\d\d?)(:00)?", given.name)):
+        raise refusal(given, "The time zone ")
+    return f"'Etc/GMT{-int(offset[1]):+d}'"
+
+
+@rule(exp.AtTimeZone)
+def _in_zone(writer: Writer, node: exp.AtTimeZone) -> str:
+    return f"timezone({_zone(writer, node.args['zone'])}, ({writer.sql(node.this)})::TIMESTAMPTZ)"
+
+
+@rule(exp.Date, exp.Datetime, exp.Time, exp.Timestamp)
+def _convert(writer: Writer, node: exp.Func) -> str:
+    value, other = writer.sql(node.this), node.args.get("zone") or node.expression
+    if other and type_of(other) == "TIME":
+        return f"(({value}) + ({writer.sql(other)}))"
+    if type_of(node.this) == "STRING":
+        has_zone = node.this.is_string and re.search(r":\d\d.*[-+A-Z]", node.this.name)
+        value = f"bq_matching({value}, '\\d{{4}}-\\d\\d?-\\d\\d?([ T].*)?')"
+        if other and has_zone and isinstance(node, exp.Timestamp):
+            raise invalid("TIMESTAMP() takes a time zone in its text or beside it, not both.")
+    zone = _zone(writer, other)
+    if isinstance(node, exp.Timestamp):
+        return f"timezone({zone}, ({value})::TIMESTAMP)" if zone else f"({value})::TIMESTAMPTZ"
+    civil = f"timezone({zone or literal('UTC')}, ({value})::TIMESTAMPTZ)"
+    return f"{civil}::{node.key.replace('datetime', 'timestamp')}"
 
 
 def _unit(node: exp.Expr) -> str | int:
@@ -70,7 +102,7 @@ def _difference(writer: Writer, node: exp.Func) -> str:
 
 @rule(exp.DateTrunc, exp.DatetimeTrunc, exp.TimestampTrunc)
 def _truncate(writer: Writer, node: exp.Func) -> str:
-    unit, value, zone = _unit(node), _operand(writer, node), writer.sql(node, "zone")
+    unit, value, zone = _unit(node), _operand(writer, node), _zone(writer, node.args.get("zone"))
     local = f"timezone({zone}, {value})" if zone else value
     start = (
         f"bq_week({local}, {unit})" if isinstance(unit, int) else f"date_trunc('{unit}', {local})"
@@ -108,7 +140,7 @@ def _format(node: exp.Expr) -> str:
 @rule(exp.TimeToStr)
 def _to_text(writer: Writer, node: exp.TimeToStr) -> str:
     value = f"CAST({writer.sql(node.this.this)} AS TIMESTAMPTZ)"
-    zone = writer.sql(node, "zone") or "'UTC'"
+    zone = _zone(writer, node.args.get("zone")) or "'UTC'"
     return f"strftime(timezone({zone}, {value}), {literal(_format(node))})"
 
 
@@ -116,10 +148,13 @@ def _to_text(writer: Writer, node: exp.TimeToStr) -> str:
 def _from_text(writer: Writer, node: exp.Func) -> str:
     parse = "try_strptime" if isinstance(node.parent, exp.SafeFunc) else "strptime"
     text, form = writer.sql(node.this), _format(node)
+    if re.search("%[GVUu]", form):
+        raise refusal(node, "The format of ")
+    text = f"bq_matching({text}, '(?s).*\\d.*')"  # DuckDB would read `infinity` and `epoch`
     if not re.search("%[Yy]", form):
         text, form = f"'1970 ' || {text}", f"%Y {form}"
     parsed = f"{parse}({text}, {literal(form)})"
-    zone = writer.sql(node, "zone")
+    zone = _zone(writer, node.args.get("zone"))
     return f"timezone({zone}, {parsed})" if zone else f"{parsed}::{_PARSED_AS[type(node)]}"
 
 

@@ -1,0 +1,39 @@
+"""`rehearse graph`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rehearse.cli.options import DockerFlag, JsonFlag
+from rehearse.cli.terminal import err, long_steps, plain, show_json
+from rehearse.errors import listed
+from rehearse.project import load_project
+
+
+def graph(
+    dag: Annotated[str | None, typer.Argument(help="Draw this DAG's tasks instead.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="Also save a .svg, .png or .pdf."),
+    ] = None,
+    docker: DockerFlag = None,
+    json: JsonFlag = False,
+) -> None:
+    """Draw which DAG triggers, waits for or feeds which. It prints Mermaid."""
+    from rehearse.graph import drawing, graph_of
+
+    project = load_project()
+    if output:
+        drawing.require_picture(output)
+    with long_steps() as announce:
+        found = graph_of(project, dag, docker, announce)
+        if output:
+            drawing.draw(found, output, project.root, announce)
+    show_json(found) if json else print(drawing.mermaid(found))
+    if found.left_out:
+        why = "These are broken, so the graph lacks their part. `rehearse check` says why."
+        err.print(plain(f"{why}\n{listed(found.left_out)}", "yellow"))
+    err.print(
+        plain(f"Saved {output}." if output else "For a picture, add --output graph.svg.", "dim")
+    )

@@ -1,0 +1,40 @@
+"""`rehearse bigquery` and `rehearse pubsub`, over a project's sample data."""
+
+import pytest
+
+SAMPLE = "sample-data/_bigquery/shop/items.csv"
+ITEMS = [{"name": "tea, green", "price": 2}, {"name": "é", "price": None}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'name,price\n"tea, green",2\né,\n',
+        "\ufeffPrices, by item;\r\n;\r\nname;price\r\ntea, green;2\r\n\r\né;\r\n",
+    ],
+)
+def test_a_sample_table_may_be_saved_by_a_spreadsheet(project, content):
+    project.write(SAMPLE, content.encode())
+    assert project.rows("SELECT * FROM shop.items") == ITEMS
+
+
+def test_an_edited_sample_never_replaces_what_a_task_wrote(project):
+    project.write(SAMPLE, "n\n1\n")
+    assert (
+        "Changed 1 row"
+        in project.rehearse("bigquery", "query", "-", stdin="INSERT shop.items VALUES (2)").stderr
+    )
+    project.write(SAMPLE, "n\n3\n")
+    shown = project.rehearse(
+        "bigquery", "query", r"SELECT SUM(n) AS total, '\x1b[2J' AS text FROM shop.items"
+    )
+    assert shown.stdout.split() == ["total", "text", "3", r"\x1b[2J"]
+
+
+def test_a_bad_sample_and_a_missing_topic_are_named(project):
+    project.write(SAMPLE, "n,m\n1,2\n1,2,3\n")
+    assert (
+        f"{SAMPLE} cannot be loaded. Error while reading data, line 3"
+        in project.rehearse("bigquery", "ls").stderr
+    )
+    assert "[local.subscriptions]" in project.rehearse("pubsub", "publish", "news", "hello").stderr

@@ -1,0 +1,170 @@
+"""Generated DAGs, through the real command. `tests/dags` holds the examples' own tests."""
+
+import gzip
+
+import pytest
+
+DAYS = "SELECT * FROM reports.daily_active_users ORDER BY day"
+
+
+def test_a_three_day_backfill_is_right_and_so_is_a_day_run_twice(examples, either_airflow):
+    run = examples.succeeds("daily_active_users", "--date", "2025-01-01..2025-01-03")
+    assert [name for name in run.states if "write" in name] == [
+        f"2025-01-0{day}.write_table" for day in (1, 2, 3)
+    ]
+    rows = [
+        {"day": f"2025-01-0{day}", "active_users": users, "events": events}
+        for day, users, events in [(1, 3, 4), (2, 2, 3), (3, 4, 5)]
+    ]
+    assert examples.rows(DAYS) == rows
+    with (examples.root / "sample-data/_bigquery/raw/events.csv").open("a") as late:
+        late.write("2025-01-02 12:00:00,9,sign_in,\n")
+    examples.succeeds("daily_active_users", "--date", "2025-01-02")
+    assert examples.rows(DAYS) == [rows[0], rows[1] | {"active_users": 3, "events": 4}, rows[2]]
+
+
+def test_a_bad_config_breaks_only_its_own_dag(examples):
+    good = (examples.root / "dags/jobs/export_buyers.yaml").read_text()
+    examples.write("dags/jobs/typo.yaml", good.replace("staging_dataset:", "stagin_dataset:"))
+    examples.write("dags/jobs/cron.yaml", good + "schedule: every day\n")
+    examples.write("dags/jobs/more/page_views.yml", good.replace("sql: ", "sql: ../"))
+    examples.write("dags/jobs/nightly_sales/jobs.csv", "dag_id,order_number\nsales_north,first\n")
+    checked = examples.check()
+    assert checked.findings == {
+        ("bad-config", f"dags/jobs/{name}", line)
+        for name, line in [
+            ("typo.yaml", 1),
+            ("typo.yaml", 7),
+            ("cron.yaml", 9),
+            ("page_views.yaml", 1),
+            ("more/page_views.yml", 1),
+            ("nightly_sales/jobs.csv", 2),
+        ]
+    }
+    assert (
+        "dags/jobs/cron.yaml:9  schedule: 'every day'"
+        in examples.run("cron").task("bad_config")["cause"]
+    )
+    examples.succeeds("export_buyers")
+
+
+@pytest.mark.slow
+def test_a_job_waits_for_its_input_and_a_failed_day_stops_the_backfill(examples):
+    examples.write(
+        "dags/jobs/count.sql",
+        "SELECT COUNT(*) AS n FROM raw.events WHERE DATE(occurred_at) = '{{ ds }}'",
+    )
+    examples.write(
+        "dags/jobs/count.yaml",
+        """
+        kind: table_job
+        sql: count.sql
+        table: reports.latest
+        write: replace
+        wait_for:
+          - partition: raw.events
+          - object: "gs://{{ var.value.jobs_bucket }}/access-logs/{{ ds }}.csv"
+        wait_minutes: 0.02
+        poll_seconds: 1
+        retries: 0
+        """,
+    )
+    run = examples.run("count", "--date", "2025-01-01..2025-01-05")
+    assert (
+        run.code,
+        run.states["2025-01-03.wait_for_input_1"],
+        run.states["2025-01-03.wait_for_input_2"],
+    ) == (1, "success", "failed")
+    assert run.json["cautions"] == ["Not run, after that failure: 2 more, from 2025-01-04."]
+    assert examples.rows("SELECT * FROM reports.latest") == [{"n": 3}]
+
+
+@pytest.mark.slow
+def test_an_export_replaces_its_own_files_only_once_its_query_has_succeeded(
+    examples, either_airflow
+):
+    config = examples.root / "dags/jobs/export_buyers.yaml"
+    examples.write("sample-data/jobs/buyers/2025-01-01/README", "theirs")
+    examples.succeeds("export_buyers", "--date", "2025-01-01")
+    config.write_text(config.read_text() + "file_format: jsonl\ngzip: true\nretries: 0\n")
+    examples.succeeds("export_buyers", "--date", "2025-01-01")
+    examples.write("dags/jobs/export_buyers.sql", "SELECT FARM_FINGERPRINT(event) FROM raw.events")
+    cause = examples.run("export_buyers", "--date", "2025-01-01").task("query")["cause"]
+    assert (
+        "FARM_FINGERPRINT(event)` cannot be rehearsed faithfully offline. Run this with --cloud"
+        in cause
+    )
+    readme, part = examples.objects("gs://jobs/buyers")
+    examples.rehearse("storage", "cp", part, copy := examples.root / "part.gz")
+    assert (readme[-6:], gzip.decompress(copy.read_bytes())) == (
+        "README",
+        b'{"user_id":"1","purchases":"1","spent":"12.5"}\n',
+    )
+    assert [table["name"] for table in examples.rehearse("bigquery", "ls", "--json").json] == [
+        "raw.events",
+        "reports",
+    ]
+
+
+@pytest.mark.slow
+def test_no_message_is_lost_when_the_job_fails(examples, either_airflow):
+    config, pipeline = (
+        examples.root / f"dags/jobs/{name}" for name in ("order_batches.yaml", "order_totals.py")
+    )
+    config.write_text(
+        config.read_text().replace("0.5", "0.01").replace("seconds: 10", "seconds: 1")
+        + "retries: 0\n"
+    )
+    working = pipeline.read_text()
+    pipeline.write_text(working.replace('"quantity"', '"amount"'))
+    failed = examples.run("order_batches")
+    assert (failed.code, failed.states["run_pipeline"]) == (1, "failed")
+    assert "KeyError" in failed.log("run_pipeline")
+    pipeline.write_text(working)
+    examples.rehearse("pubsub", "publish", "orders", '{"product": "tea", "quantity": 10}')
+    assert examples.succeeds("order_batches").json["refusals"] == []
+    assert examples.succeeds("order_batches").states["run_pipeline"] == "skipped"
+    assert sorted(
+        examples.rehearse("storage", "cat", "gs://jobs/order-totals/*").stdout.split()
+    ) == ["coffee,1", "tea,15"]
+    assert [address.split("/")[4] for address in examples.objects("gs://jobs/orders")] == [
+        "batches"
+    ] * 2
+
+
+@pytest.mark.slow
+def test_a_failed_spark_job_fails_the_run_and_its_cluster_is_deleted(examples, either_airflow):
+    config = examples.root / "dags/jobs/page_views.yaml"
+    config.write_text(
+        config.read_text() + "  - file: fails.py\n  - file: count_views.py\nretries: 0\n"
+    )
+    examples.write("dags/jobs/fails.py", "print('about to fail')\nraise ValueError('no good')")
+    run = examples.run("page_views")
+    states = [run.states[name] for name in ("job_1", "job_2", "job_3", "delete_cluster")]
+    assert (run.code, states) == (1, ["success", "failed", "upstream_failed", "success"])
+    assert "|/pricing|    2|" in run.log("job_1")
+    assert "about to fail" in run.log("job_2")
+    assert "ValueError: no good" in run.task("job_2")["cause"]
+    assert not any("not deleted" in caution for caution in run.json["cautions"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--date", "2025-01-03..2025-01-01"], "ends before it starts"),
+        (["--date", "2025-01-01.."], "is not a date"),
+        (["--date", "2025-01-01..2025-01-02", "--task", "a"], "one task of one run"),
+        (["--date", "2024-01-01..2025-12-31"], "over 400 runs"),
+    ],
+)
+def test_a_range_that_cannot_be_run_is_refused(project, arguments, message):
+    project.dag('BashOperator(task_id="a", bash_command="true")')
+    refused = project.run("example", *arguments)
+    assert (refused.code, message in refused.stderr) == (2, True), refused.text
+
+
+@pytest.mark.slow
+def test_the_examples_own_tests_pass(examples):
+    examples.copy_from_repository("tests/dags")
+    result = examples.rehearse("test", "tests/dags/test_generated.py")
+    assert (result.code, "5 passed" in result.stdout) == (0, True), result.text
