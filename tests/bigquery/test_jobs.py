@@ -314,6 +314,9 @@ def test_rows_arrive_by_upload_and_by_streaming_and_leave_in_pages(cloud):
     assert client.insert_rows_json("d.t", [{"n": 4}]) == []
     assert client.insert_rows_json("d.t", [{"n": 5}, {"n": "x"}])[0]["index"] == 1
     assert [row.n for row in client.list_rows("d.t", page_size=3)] == [1, 2, 3, 4]
+    ordered = "SELECT n FROM d.t ORDER BY n"
+    assert [row.n for row in client.query(ordered).result(max_results=2)] == [1, 2]
+    assert [row.n for row in client.query(ordered).result(start_index=3)] == [4]
     assert (
         sum(row.x for row in client.query("SELECT x FROM UNNEST(GENERATE_ARRAY(1, 30000)) x"))
         == 450015000

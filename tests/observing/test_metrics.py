@@ -120,8 +120,6 @@ def test_the_mapping_covers_all_that_airflow_sent(project, airflow):
     heard = shell(
         project, "docker compose exec -T worker curl -s --noproxy statsd statsd:9102/heard"
     )
-    if path := os.environ.get("SAVE_HEARD"):
-        open(path, "w").write(heard)  # noqa
     exporter = Exporter(METRICS / "statsd.yaml")
     for line in heard.splitlines():
         exporter.hear(line)

@@ -19,7 +19,7 @@ from airflow.providers.google.cloud.transfers.gcs_to_bigquery import GCSToBigQue
 
 mode, P = {"deferrable": DEFERRABLE}, "rehearse-local"
 quick = {"poll_interval": 0.2, **mode}
-where = {"project_id": P, "dataset_id": "d", "table_id": "days", "poke_interval": 2, "timeout": 90, **mode}
+where = {"project_id": P, "dataset_id": "d", "table_id": "days", "poke_interval": 2, "timeout": 60, **mode}
 query = {"query": "SELECT day, SUM(n) * @by AS n FROM d.t GROUP BY day", "useLegacySql": False,
          "queryParameters": [{"name": "by", "parameterType": {"type": "INT64"}, "parameterValue": {"value": "10"}}],
          "destinationTable": {"projectId": P, "datasetId": "d", "tableId": "days"}, "timePartitioning": {"type": "DAY", "field": "day"}}
@@ -32,6 +32,14 @@ def load(name, table, source, bucket="files", **more):
 def keep(rows):
     (DATA / "rows").write_text(json.dumps(rows))
 
+@task
+def frames():
+    from google.cloud.bigquery import Client
+    sql = "SELECT n, TIMESTAMP '2025-01-01' t, NUMERIC '1.5' d, [STRUCT('x' AS s)] r FROM UNNEST(GENERATE_ARRAY(1, 200000)) n"
+    frame, empty = (Client().query(sql + end).result().to_dataframe() for end in ("", " LIMIT 0"))
+    (DATA / "frames").write_text(json.dumps([frame.n.nunique(), str(frame.t[0]), str(frame.d[0]), frame.r[0][0]["s"], len(empty)]))
+
+frames()
 dataset = bq.BigQueryCreateEmptyDatasetOperator(task_id="dataset", dataset_id="d")
 dataset >> BigQueryTableExistenceSensor(task_id="table_exists", **where)
 dataset >> BigQueryTablePartitionExistenceSensor(task_id="partition_exists", partition_id="20250102", **where)
@@ -86,7 +94,8 @@ def test_bigquery(project, either_airflow, deferrable):
     assert failed.keys() == {"check_fails", "query_fails"}, failed
     assert "Test failed" in failed["check_fails"]
     assert "Not found: Table rehearse-local:d.dayz. Did you mean days?" in failed["query_fails"]
-    assert project.saved("rows") == [[30], [30]]
+    assert [int(n) for (n,) in project.saved("rows")] == [30, 30]
+    assert project.saved("frames") == [200_000, "2025-01-01 00:00:00+00:00", "1.500000000", "x", 0]
     waiting = {
         "csv",
         "query",

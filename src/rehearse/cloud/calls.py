@@ -28,13 +28,16 @@ class Protocol:
     messages: Mapping[str, tuple[str, str]]
     """For each method, the names of its request and its response."""
 
+    streams: tuple[str, ...] = ()
+    """The methods that send many responses, which a call gives as a list `messages`."""
+
 
 @dataclass(frozen=True)
 class OverGrpc:
     protocol: Protocol
     call: Call
 
-    async def __call__(self, method: str, request: bytes) -> bytes:
+    async def __call__(self, method: str, request: bytes) -> list[bytes]:
         from google.protobuf.json_format import MessageToDict, ParseDict
 
         if method not in self.protocol.messages:
@@ -44,7 +47,8 @@ class OverGrpc:
             answer = await self.call(method, MessageToDict(asked.FromString(request)))
         except RehearseError as error:
             raise invalid(str(error)) from None
-        return bytes(ParseDict(answer, answered()).SerializeToString())
+        messages = answer["messages"] if method in self.protocol.streams else [answer]
+        return [ParseDict(each, answered()).SerializeToString() for each in messages]
 
     def _kinds(self, method: str) -> list[Any]:
         from google.longrunning.operations_pb2 import Operation

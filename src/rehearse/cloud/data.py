@@ -8,8 +8,10 @@ from pathlib import Path
 
 from aiohttp import web
 
+from rehearse.cloud import pubsub
 from rehearse.cloud.bigquery import service as bigquery
-from rehearse.cloud.calls import Call, Remote, over_http
+from rehearse.cloud.calls import OverGrpc, Remote, over_http
+from rehearse.cloud.gateway.grpc import GrpcService
 from rehearse.cloud.pubsub.service import PubSub
 from rehearse.cloud.relay import Relay
 from rehearse.cloud.serving import Handler, serve
@@ -32,8 +34,13 @@ class Data:
         return cls(address, Relay(address))
 
     @property
-    def pubsub(self) -> Call:
-        return Remote(f"http://{self.address}{PUBSUB_PATH}")
+    def grpc(self) -> dict[str, GrpcService]:
+        return {
+            pubsub.HOST: OverGrpc(pubsub.PROTOCOL, Remote(f"http://{self.address}{PUBSUB_PATH}")),
+            bigquery.READ_HOST: OverGrpc(
+                bigquery.READ_PROTOCOL, Remote(f"http://{self.address}{bigquery.READ_PATH}")
+            ),
+        }
 
 
 @asynccontextmanager
@@ -51,7 +58,7 @@ async def serve_data(
         site = replace(StorageSite.of(project), folder=state / "storage")
         disposable = stack.enter_context(closing(DisposableStorage(site))) if scratch else None
         storage = disposable or StorageApi(stack.enter_context(site.open()))
-        pubsub = over_http(PubSub(project, state / "pubsub"))
+        messages = over_http(PubSub(project, state / "pubsub"))
         warehouse = bigquery.BigQuery(
             lambda: bigquery.WarehouseSite.of(project, state, f"http://{address}"), announce
         )
@@ -59,7 +66,7 @@ async def serve_data(
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
             if request.path.startswith(bigquery.PATHS):
                 return await warehouse(request)
-            return await (pubsub if request.path.startswith(PUBSUB_PATH) else storage)(request)
+            return await (messages if request.path.startswith(PUBSUB_PATH) else storage)(request)
 
         async def reset() -> None:
             await warehouse.close()

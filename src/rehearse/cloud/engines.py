@@ -71,6 +71,8 @@ class Engine:
 
 
 # Exact, because the corrections in `bigquery/sql` are tested against these versions.
-DUCKDB = Engine("DuckDB and SQLGlot", ("duckdb==2.0.1", "sqlglot==30.41.0", "pytz"))
+DUCKDB = Engine(
+    "DuckDB and SQLGlot", ("duckdb==2.0.1", "sqlglot==30.41.0", "nanoarrow==0.10.0", "pytz")
+)
 SPARK = Engine("Spark", ("pyspark==3.5.10",), PYTHON)  # Dataproc's images 2.2 and 2.3 have 3.5
 GRAPHVIZ = Engine("Graphviz", ("pygraphviz==2.0.4",), PYTHON)  # its wheels carry the program

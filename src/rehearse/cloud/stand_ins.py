@@ -9,7 +9,6 @@ from secrets import token_hex
 
 from aiohttp import web
 
-from rehearse.cloud import pubsub
 from rehearse.cloud.calls import Call, OverGrpc
 from rehearse.cloud.data import Data, serve_data
 from rehearse.cloud.dataproc import HOST as DATAPROC_HOST
@@ -123,8 +122,7 @@ async def stand_ins(project: Project, place: Placement, notify: Notify) -> Async
         routes = Routes(
             front=f"{LOOPBACK}:{await served(front)}",
             elsewhere={GKE_HOST: pods_address},
-            grpc={SECRETS_HOST: secrets.grpc}
-            | ({pubsub.HOST: OverGrpc(pubsub.PROTOCOL, data.pubsub)} if data else {}),
+            grpc={SECRETS_HOST: secrets.grpc} | (data.grpc if data else {}),
             private_grpc={
                 CLUSTERS_HOST: Clusters(place.token, authority.certificate, notify),
                 DATAPROC_HOST: OverGrpc(DATAPROC, place.dataproc_elsewhere or dataproc),

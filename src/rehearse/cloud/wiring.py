@@ -84,6 +84,8 @@ class Wiring:
             **({"REHEARSE_RESET": self.reset} if self.reset else {}),
             "BOTO_CONFIG": str(self.trust_bundle.with_name(_BOTO_FILE)),
             **({"KUBECONFIG": str(self.kubeconfig)} if self.kubeconfig else {}),
+            # gRPC's own resolver asks outside servers about the gateway's name, and waits for them.
+            "GRPC_DNS_RESOLVER": "native",
             "REHEARSE_GATEWAY": self.gateway,
             "REHEARSE_MAIL_PORTS": ",".join(map(str, sorted(MAIL_PORTS))),
             "REHEARSE_SUBNET": self.subnet,

@@ -3,23 +3,20 @@
 import asyncio
 import json
 import re
-import tempfile
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
-from secrets import token_hex
 
 from aiohttp import web
 
-from rehearse.cloud.api_error import cloud_only, invalid, not_found
+from rehearse.cloud.api_error import cloud_only
 from rehearse.cloud.bigquery import resources
+from rehearse.cloud.bigquery.arrow import Sessions
 from rehearse.cloud.bigquery.files.objects import Objects
-from rehearse.cloud.bigquery.files.reading import File
 from rehearse.cloud.bigquery.jobs import Job, Jobs, as_api_error
-from rehearse.cloud.bigquery.service import WarehouseSite
+from rehearse.cloud.bigquery.service import READ_PATH, WarehouseSite
 from rehearse.cloud.bigquery.tables import TableName
 from rehearse.cloud.bigquery.turns import Turns
+from rehearse.cloud.bigquery.uploads import Uploads
 from rehearse.cloud.calls import Json
-from rehearse.cloud.storage.api.multipart import read_related
 
 _PROJECT = r"/bigquery/v2/projects/(?P<project>[^/]+)"
 _DATASET = rf"{_PROJECT}/datasets/(?P<dataset>[^/]+)"
@@ -60,22 +57,24 @@ class BigQueryApi:
         self._objects = Objects(site.storage)
         self._turns = Turns(site)
         self._jobs = Jobs(self._turns, self._objects)
-        self._uploads: dict[str, Json] = {}
-        self._scratch = tempfile.TemporaryDirectory()
+        self._uploads = Uploads(self._jobs)
+        self._sessions = Sessions()
         self._steps: dict[str, Step] = {
             f"POST {_PROJECT}/jobs": self._insert_job,
             f"GET {_PROJECT}/jobs/(?P<job>[^/]+)": self._get_job,
             f"POST {_PROJECT}/jobs/(?P<job>[^/]+)/cancel": self._cancel_job,
             f"POST {_PROJECT}/queries": self._query,
             f"GET {_PROJECT}/queries/(?P<job>[^/]+)": self._get_results,
-            f"POST /upload{_PROJECT}/jobs": self._begin_upload,
-            f"PUT /upload{_PROJECT}/jobs": self._continue_upload,
+            f"POST /upload{_PROJECT}/jobs": self._uploads.begin,
+            f"PUT /upload{_PROJECT}/jobs": self._uploads.go_on,
+            f"POST {READ_PATH}/CreateReadSession": self._create_session,
+            f"POST {READ_PATH}/ReadRows": self._read_rows,
         }
 
     async def close(self) -> None:
         self._jobs.close()
         await asyncio.to_thread(self._turns.close)  # a job may be calling the storage, on this loop
-        self._scratch.cleanup()
+        self._uploads.close()
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
@@ -113,7 +112,7 @@ class BigQueryApi:
         job = self._jobs.find(path["project"], path["job"])
         if not job.was_polled:
             job.was_polled = True
-            return job.resource | {"status": {"state": "RUNNING"}}
+            return job.resource | {"status": {"state": "PENDING"}}
         await job.wait(_WAIT_SECONDS)
         return job.resource
 
@@ -151,42 +150,12 @@ class BigQueryApi:
         affected = job.resource["statistics"].get("query", {}).get("numDmlAffectedRows")
         return answer | ({"numDmlAffectedRows": affected} if affected else {})
 
-    async def _begin_upload(
-        self, request: web.BaseRequest, path: Mapping[str, str]
-    ) -> Json | web.Response:
-        file = self._upload(upload := token_hex(8))
-        if request.query.get("uploadType") == "resumable":
-            self._uploads[upload] = await _body(request)
-            file.path.touch()
-            scheme = "https" if request.host.endswith(".googleapis.com") else "http"
-            address = request.url.with_scheme(scheme).update_query(upload_id=upload)
-            return web.Response(headers={"Location": str(address)})
-        parts = await read_related(
-            request.headers["Content-Type"], aiter(request.content.iter_any())
-        )
-        with file.path.open("wb") as out:
-            async for chunk in parts.media:
-                out.write(chunk)
-        return self._jobs.start(path["project"], json.loads(parts.metadata), [file]).resource
+    async def _create_session(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        body = await _body(request)
+        return await self._turns.take(lambda warehouse: self._sessions.create(warehouse, body))
 
-    async def _continue_upload(
-        self, request: web.BaseRequest, path: Mapping[str, str]
-    ) -> Json | web.Response:
-        if (upload := request.query.get("upload_id", "")) not in self._uploads:
-            raise not_found("No such upload.")
-        span = re.fullmatch(r"bytes (?:(\d+)-\d+|\*)/(\d+|\*)", request.headers["Content-Range"])
-        size = (file := self._upload(upload)).path.stat().st_size
-        if not span or int(span[1] or size) != size:
-            raise invalid(f"The upload goes on at byte {size}.")
-        with file.path.open("ab") as out:
-            async for chunk in request.content.iter_any():
-                size += out.write(chunk)
-        if span[2] != str(size):
-            return web.Response(status=308, headers={"Range": f"bytes=0-{size - 1}"})
-        return self._jobs.start(path["project"], self._uploads.pop(upload), [file]).resource
-
-    def _upload(self, name: str) -> File:
-        return File("the uploaded file", Path(self._scratch.name, f"file_{name}"))
+    async def _read_rows(self, request: web.BaseRequest, path: Mapping[str, str]) -> Json:
+        return self._sessions.read(await _body(request))
 
 
 async def _body(request: web.BaseRequest) -> Json:

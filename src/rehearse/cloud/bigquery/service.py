@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from rehearse.cloud.api_error import invalid
+from rehearse.cloud.calls import Protocol
 from rehearse.cloud.engines import DUCKDB
 from rehearse.errors import RehearseError
 from rehearse.project import Project
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
 
 HOST = "bigquery.googleapis.com"
 PATHS = ("/bigquery/v2/", "/upload/bigquery/v2/")
+READ_HOST = "bigquerystorage.googleapis.com"
+READ_PATH = "/bigquery/v2/_read"
+READ_PROTOCOL = Protocol(
+    "BigQuery Storage",
+    "google.cloud.bigquery_storage_v1.types",
+    {
+        "CreateReadSession": ("CreateReadSessionRequest", "ReadSession"),
+        "ReadRows": ("ReadRowsRequest", "ReadRowsResponse"),
+    },
+    streams=("ReadRows",),
+)
 
 
 @dataclass(frozen=True)

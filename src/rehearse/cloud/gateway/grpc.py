@@ -1,4 +1,4 @@
-"""Serves gRPC's calls of one request and one response, which is all that the stand-ins need."""
+"""Serves gRPC's calls of one request, which is all that the stand-ins need."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -12,8 +12,8 @@ from rehearse.cloud.gateway.streams import Connection
 if TYPE_CHECKING:
     from h2.events import Event
 
-GrpcService = Callable[[str, bytes], Awaitable[bytes]]
-"""From a method's name and a request to the response. It fails by raising an `ApiError`."""
+GrpcService = Callable[[str, bytes], Awaitable[bytes | list[bytes]]]
+"""From a method's name and a request to the response, or several. It fails with an `ApiError`."""
 
 _STATUS_OF_HTTP = {400: 3, 404: 5, 409: 6, 403: 7, 412: 9, 501: 12}
 _INTERNAL = 13
@@ -81,18 +81,20 @@ class _Channel:
                 ending = [*head, ("grpc-status", status), ("grpc-message", quote(str(error)))]
             else:
                 self._h2.send_headers(stream, head)
-                await self._send(stream, b"\0" + len(response).to_bytes(4) + response)
+                for each in [response] if isinstance(response, bytes) else response:
+                    await self._send(stream, b"\0" + len(each).to_bytes(4) + each)
                 ending = [("grpc-status", "0")]
             self._h2.send_headers(stream, ending, end_stream=True)
             await self._flush()
         self._answers.pop(stream, None)
 
-    async def _send(self, stream: int, data: bytes) -> None:
+    async def _send(self, stream: int, message: bytes) -> None:
+        data = memoryview(message)
         while data:
             async with self._heard:
                 await self._heard.wait_for(lambda: self._h2.local_flow_control_window(stream) > 0)
             size = min(self._h2.local_flow_control_window(stream), self._h2.max_outbound_frame_size)
-            self._h2.send_data(stream, data[:size])
+            self._h2.send_data(stream, bytes(data[:size]))
             data = data[size:]
             await self._flush()
 

@@ -1,0 +1,63 @@
+"""200 config files made into DAGs, and the imports that come before that.
+
+Each round is a new Python in Composer's packages. It imports Airflow and the operators, and then
+has Airflow's DagBag read `dags/generated.py`. The configs are the examples, in turn.
+"""
+
+import itertools
+import json
+import shutil
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+from benchmarks.run_overhead import COPIED
+from rehearse.project import load_project
+from rehearse.runtime.stage import set_stage
+
+CONFIGS = 200
+ROUNDS = 5
+TARGET_SECONDS = 2
+EXAMPLES = ("daily_active_users", "export_buyers", "order_batches", "page_views")
+PARSE = """
+import importlib, json, os, time
+started = time.perf_counter()
+from airflow.models import DagBag
+import airflow.providers.google.cloud.sensors.bigquery, generators.build
+for kind in ("table_job", "export", "batch_on_message", "spark_job"):
+    importlib.import_module(f"generators.kinds.{kind}")
+imported = time.perf_counter()
+bag = DagBag(os.environ["DAGS_FOLDER"] + "/generated.py", include_examples=False)
+good = sum("bad-config" not in dag.tags for dag in bag.dags.values())
+print(json.dumps([imported - started, time.perf_counter() - imported, good]))
+"""
+
+
+def fill(jobs: Path) -> None:
+    texts = [(jobs / f"{name}.yaml").read_text() for name in EXAMPLES]
+    for config in list(jobs.rglob("*.yaml")):
+        config.unlink()
+    for number, text in zip(range(CONFIGS), itertools.cycle(texts)):
+        (jobs / f"job_{number}.yaml").write_text(text)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name in COPIED:
+            (shutil.copytree if Path(name).is_dir() else shutil.copy)(name, Path(folder, name))
+        fill(Path(folder, "dags/jobs"))
+        with set_stage(load_project(Path(folder)), False, announce=print, notify=print) as stage:
+            command = [f"{stage.runtime.name}/bin/python", "-c", PARSE]
+            outputs = [subprocess.check_output(command, env=stage.variables) for _ in range(ROUNDS)]
+    imports, parses, counts = zip(
+        *(json.loads(each.splitlines()[-1]) for each in outputs), strict=True
+    )
+    assert set(counts) == {CONFIGS}, counts
+    print(f"imports      median {statistics.median(imports):.2f} s of {ROUNDS}")
+    spread = f"{min(parses):.2f} to {max(parses):.2f}; target: under {TARGET_SECONDS} s"
+    print(f"{CONFIGS} configs  median {statistics.median(parses):.2f} s of {ROUNDS} ({spread})")
+
+
+if __name__ == "__main__":
+    main()
