@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from generators.reading import read_config
 from rehearse.cloud.serving import in_background
 from rehearse.cloud.storage.service import StorageSite, serve_storage
 from rehearse.project.config import Config
@@ -39,3 +40,17 @@ def test_the_settings_and_the_release_records(saved):
     assert (state.entry(state.current).release, state.history[1].outcome) == (release.id, "failed")
     live = release.items | {"variables/api": '{"login": "se\\"cret-1"}'}
     assert [key for key in state.owned if not bears(key, live[key], state.marks(key))] == []
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda folder: folder.name)
+def test_the_tables_and_the_messages(saved, project):
+    shutil.unpack_archive(saved / "data.tar.gz", project.root / ".rehearse")
+    spent = "SELECT SUM(amount) AS spent FROM raw.events JOIN raw.buyers USING (user_id)"
+    assert project.rows(spent) == [{"spent": "53.8"}]
+    assert [each["messages"] for each in project.rehearse("pubsub", "ls", "--json").json] == [3]
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda folder: folder.name)
+def test_the_config_files(saved):
+    configs = [read_config(path)[0] for path in sorted(saved.glob("jobs/*.yaml"))]
+    assert [config.kind for config in configs] == ["table_job", "export"]

@@ -36,5 +36,5 @@ mappings:
     action: drop
 
   # The rest of Airflow's own keep their names, with _ for each dot. No panel shows them.
-  - match: '^airflow\.((dag|dag_processing|dagrun|scheduler|executor|celery|pool|task|ti|triggers|triggerer|dataset|asset|serde|local_task_job|connection_test|api_server|airflow)\.[\w.-]+|\w+)$'
+  - match: '^airflow\.((dag|dag_processing|dagrun|scheduler|executor|celery|pool|task|ti|triggers|triggerer|dataset|asset|serde|local_task_job|connection_test|resumable_job|deadline_alerts|api_server|airflow)\.[\w.-]+|\w+)$'
     name: "airflow_${1}"

@@ -168,3 +168,16 @@ def test_airflows_exports_are_read_beneath_the_declared_values(project):
     project.write("c.yaml", "db:\n  password: 'hunter2")
     with pytest.raises(UsageError, match=r"c.yaml:2  This is not valid YAML.\nCorrect it.$"):
         load_project(project.root).validate()
+
+
+def test_the_generators_work_in_another_layout(repository):
+    packages = repository.write("list.txt", (REPOSITORY / "requirements-composer.txt").read_bytes())
+    assert repository.rehearse("init", "--generators", "--packages", packages).code == 0
+    repository.copy_from_repository("requirements.txt")  # so that all share one environment
+    repository.write("airflow/dags/jobs/one.sql", "SELECT 1 AS n")
+    repository.write(
+        "airflow/dags/jobs/one.yaml", "{kind: table_job, sql: one.sql, table: d.t, write: replace}"
+    )
+    repository.write("sample-data/_bigquery/d/.gitkeep", "")
+    repository.succeeds("one")
+    assert repository.rows("SELECT n FROM d.t") == [{"n": 1}]

@@ -262,7 +262,9 @@ def test_text_and_annotations_keep_the_users_text_as_text_and_a_rule_can_be_turn
 
 def test_the_manual_has_every_rule_with_its_severity():
     rows = re.findall(
-        r"^\| (`.+?) \| (error|warning) \|", (REPOSITORY / "docs/check.md").read_text(), re.M
+        r"^\| (`.+?) \| (error|warning) \|",
+        (REPOSITORY / "docs/reference/check.md").read_text(),
+        re.M,
     )
     listed = {code: severity for codes, severity in rows for code in re.findall(r"`(.+?)`", codes)}
     assert listed == {code: "error" if code in ERRORS else "warning" for code in CODES}

@@ -1,17 +1,13 @@
 """The config files' format, which needs no Airflow."""
 
 import json
-import sys
 
 import pytest
-
-from tests.support.projects import REPOSITORY, command
-
-sys.path.append(str(REPOSITORY / "plugins"))
 
 from generators.job_list import read_layers
 from generators.reading import ConfigError, read_config
 from generators.schema import json_schema
+from tests.support.projects import REPOSITORY, command
 
 SCHEMA = REPOSITORY / "plugins/generators/schema.json"
 TABLE_JOB = "kind: table_job\nsql: q.sql\ntable: d.t\nwrite: replace\n"

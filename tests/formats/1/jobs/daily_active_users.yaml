@@ -1,0 +1,12 @@
+kind: table_job
+description: Counts each day's active users, from the events.
+schedule: "0 3 * * *"
+paused: true
+tags: [example]
+
+wait_for:
+  - table: raw.events
+sql: daily_active_users.sql
+table: reports.daily_active_users
+write: append
+partition_by: day
