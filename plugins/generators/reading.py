@@ -13,6 +13,8 @@ from generators.configs import KINDS, Config, Input, PySpark, offer
 
 LARGEST_FILE = 1 << 20
 
+_CHOICES = ("kind", "write", "file_format", "await")
+
 
 class _Loader(yaml.CSafeLoader):
     """Leaves a value as it is written. YAML's own rules make 2.1 of 2.10, and false of NO."""
@@ -75,6 +77,7 @@ def read_config(path: Path) -> tuple[Config, Source]:
         source.problem(field, "given twice. Keep one") for field in _repeats(source.tree)
     ]:
         raise ConfigError(*repeated)
+    given |= {key: given[key].lower() for key in _CHOICES if isinstance(given.get(key), str)}
     if not (model := KINDS.get(str(kind := given.get("kind")))):
         cause = f"{kind!r} is not a kind" if kind else "missing"
         raise ConfigError(source.problem(["kind"], f"{cause}. {offer(kind, KINDS)}"))

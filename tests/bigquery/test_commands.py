@@ -10,6 +10,7 @@ ITEMS = [{"name": "tea, green", "price": 2}, {"name": "é", "price": None}]
     "content",
     [
         'name,price\n"tea, green",2\né,\n',
+        'name, price,\n"tea, green", 2,\né, ,\n',
         "\ufeffPrices, by item;\r\n;\r\nname;price\r\ntea, green;2\r\n\r\né;\r\n",
     ],
 )
@@ -37,4 +38,6 @@ def test_a_bad_sample_and_a_missing_topic_are_named(project):
         f"{SAMPLE} cannot be loaded. Error while reading data, line 3"
         in project.rehearse("bigquery", "ls").stderr
     )
+    project.write(SAMPLE, "n;m\n1,5;2\n3;4\n")
+    assert "The column n has values such as 1,5" in project.rehearse("bigquery", "ls").stderr
     assert "[local.subscriptions]" in project.rehearse("pubsub", "publish", "news", "hello").stderr

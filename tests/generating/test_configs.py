@@ -27,7 +27,9 @@ def read(tmp_path):
 
 
 def test_a_config_may_be_saved_by_any_editor(read):
-    assert read("\ufeff---\r\n\r\n" + TABLE_JOB.replace("\n", "  # why\r\n")) == read(TABLE_JOB)
+    assert read(
+        "\ufeff---\r\n\r\n" + TABLE_JOB.replace("\n", "  # why\r\n").replace("replace", "Replace")
+    ) == read(TABLE_JOB)
 
 
 def test_values_stay_as_they_are_written(read, tmp_path):
@@ -47,7 +49,7 @@ def test_values_stay_as_they_are_written(read, tmp_path):
         ("", ":1  Write it as lines of `field: value`"),
         (
             TABLE_JOB.replace("table_job", "Table job"),
-            ":1  kind: 'Table job' is not a kind. Did you mean table_job?",
+            ":1  kind: 'table job' is not a kind. Did you mean table_job?",
         ),
         (TABLE_JOB + "Shedule: x", ":5  Shedule: there is no such field. Did you mean schedule?"),
         (TABLE_JOB + "schedule: @daily", ":5  This is not valid YAML"),

@@ -48,7 +48,7 @@ class Session:
                 rejection = TypeAdapter(Rejection).validate_json(line)
             else:
                 yield line
-        if code and self._stopped:
+        if self._stopped and code is not None:
             raise StoppedError
         if rejection:
             raise UsageError(rejection.reason)
@@ -58,8 +58,6 @@ class Session:
                 f"Airflow stopped unexpectedly, with exit code {code or self._agent.wait()}:\n\n"
                 f"{last_words}\n\nSee {self._log}"
             )
-        if self._stopped:
-            raise StoppedError
 
     def stop(self) -> None:
         """Calls off the order that is under way, if any. Any thread may."""

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import dropwhile
@@ -19,6 +20,7 @@ from rehearse.cloud.calls import Json
 from rehearse.project.text import read_text
 
 _FORMATS = {".csv": "CSV", ".jsonl": "NEWLINE_DELIMITED_JSON", ".parquet": "PARQUET"}
+_LOCAL_FORM = re.compile(r"-?\d+(\.\d{3})*(,\d+)*(\.\d+)?|\d\d?[./-]\d\d?[./-]\d{4}( [\d:]+)?")
 _DEFINITION = ".schema.json"
 
 
@@ -82,13 +84,29 @@ def _read_spreadsheet(warehouse: Warehouse, file: File, schema: Schema) -> Rows:
     if not readings[0]:
         raise invalid("It has no header.")
     (_, header), *rows = max(filter(None, readings), key=_plausibility)
+    while not header[-1] and not any(any(cells[len(header) - 1 :]) for _, cells in rows):
+        header.pop()  # a separator at the end of each line
+        rows = [(number, cells[: len(header)]) for number, cells in rows]
     detected = detect_csv(header, [cells for _, cells in rows])
+    if not schema:
+        _require_plain_values(detected, [cells for _, cells in rows])
     known = by_name(schema)
     if unknown := [each.name for each in detected if schema and each.name.lower() not in known]:
         raise invalid(f"Its schema has no field {unknown[0]}.")
     columns = tuple(known.get(each.name.lower(), each) for each in detected)
     read = ((f"line {n}", partial(read_cells, cells, columns, {})) for n, cells in rows)
     return gather(warehouse, read, schema or columns)
+
+
+def _require_plain_values(schema: Schema, rows: list[list[str | None]]) -> None:
+    """Numbers and dates in a local form would silently be text."""
+    for field, column in zip(schema, zip(*rows, strict=False), strict=False):
+        values = list(filter(None, column))
+        if field.type == "STRING" and values and all(map(_LOCAL_FORM.fullmatch, values)):
+            raise invalid(
+                f"The column {field.name} has values such as {max(values, key=len)}. Write numbers "
+                f"as 1234.5 and dates as 2025-01-31, or declare it a STRING in a {_DEFINITION} file."
+            )
 
 
 def _plausibility(rows: list[tuple[int, list[str | None]]]) -> tuple[bool, int]:
@@ -99,7 +117,7 @@ def _plausibility(rows: list[tuple[int, list[str | None]]]) -> tuple[bool, int]:
 
 def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str | None]]]:
     """Without empty rows, and without a title: one cell, above rows that have more."""
-    reader = csv.reader(lines, delimiter=delimiter)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = [
         (reader.line_num, [c or None for c in cells]) for cells in reader if "".join(cells).strip()
     ]

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from rehearse.cloud.api_error import invalid
 from rehearse.cloud.calls import Protocol
-from rehearse.cloud.engines import DUCKDB
+from rehearse.engines import DUCKDB
 from rehearse.errors import RehearseError
 from rehearse.project import Project
 

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 from rehearse.cloud.api_error import cloud_only, invalid, refuse_unknown
 from rehearse.cloud.calls import Json
-from rehearse.cloud.engines import SPARK, Engine
 from rehearse.cloud.serving import serve
 from rehearse.cloud.wiring import LOOPBACK, Wiring
+from rehearse.engines import SPARK, Engine
 from rehearse.errors import RehearseError
 from rehearse.processes.supervisor import Launch, supervised
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from rehearse.cloud.engines import DUCKDB, SPARK
+from rehearse.engines import DUCKDB, SPARK
 from rehearse.errors import RehearseError, UsageError
 from rehearse.project.config import Config
 from rehearse.project.packages import read_extras, read_package_list
