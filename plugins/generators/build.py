@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
-from generators.frame import fenced
+from generators.frame import documented_dag, fenced
 from generators.reading import ConfigError, Problem, read_config
 from operators.compat import DAG, AirflowFailException, PythonOperator, Stats, get_parsing_context
 
@@ -72,13 +72,9 @@ def _stand_in(dag_id: str, problems: Iterable[Problem]) -> DAG:
         raise AirflowFailException(report)
 
     page = f"# {dag_id}\n\nIts config file is bad.\n\n{fenced(report)}"
-    settings = {"description": report[:2000], "doc_md": page, "tags": ["generated", "bad-config"]}
-    with DAG(
-        dag_id,
-        schedule=None,
-        start_date=datetime(2000, 1, 1, tzinfo=UTC),
-        auto_register=False,
-        **settings,
+    settings = {"description": report[:2000], "tags": ["generated", "bad-config"]}
+    with documented_dag(
+        dag_id, page, schedule=None, start_date=datetime(2000, 1, 1, tzinfo=UTC), **settings
     ) as dag:
         PythonOperator(task_id="bad_config", python_callable=fail)
     return dag

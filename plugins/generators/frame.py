@@ -19,6 +19,13 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def documented_dag(dag_id: str, page: str, **settings: Any) -> DAG:
+    """Not registered, so that one which fails half-way is not taken for a DAG."""
+    dag = DAG(dag_id, auto_register=False, **settings)
+    dag.doc_md = page  # older versions would run the Jinja in an argument
+    return dag
+
+
 def new_dag(dag_id: str, config: Config, source: Source, schedule: str | None, **more: Any) -> DAG:
     """`{{ ds }}` is the start of the period that a scheduled run is for, in Airflow 2 and 3."""
     readme = source.path.with_suffix(".md")
@@ -32,7 +39,6 @@ def new_dag(dag_id: str, config: Config, source: Source, schedule: str | None, *
         raise ConfigError(source.problem(["schedule"], cause)) from None
     settings = {
         "description": config.description,
-        "doc_md": f"{page.rstrip()}\n\n## {source.path.name}\n\n{fenced(source.text, 'yaml')}",
         "schedule": timetable or None,
         "start_date": datetime.combine(config.start_date, time(), UTC),
         "catchup": config.catchup,
@@ -41,7 +47,8 @@ def new_dag(dag_id: str, config: Config, source: Source, schedule: str | None, *
         "tags": ["generated", *config.tags],
         "default_args": {"owner": config.owner, "retries": config.retries},
     }
-    return DAG(dag_id, auto_register=False, **settings | more)
+    page = f"{page.rstrip()}\n\n## {source.path.name}\n\n{fenced(source.text, 'yaml')}"
+    return documented_dag(dag_id, page, **settings | more)
 
 
 def waiting(config: Config) -> dict[str, Any]:

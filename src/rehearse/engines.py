@@ -3,7 +3,6 @@
 import hashlib
 import platform
 import shutil
-import site
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,7 +54,6 @@ class Engine:
         self.install(project, announce)
         if (packages := str(self.packages)) not in sys.path:
             sys.path.insert(0, packages)
-            site.addsitedir(packages)
 
     @property
     def _is_ready(self) -> bool:

@@ -163,7 +163,8 @@ def test_the_lists_in_between_resolve(pins, tmp_path):
 def test_the_oldest_list_runs_and_checks_a_dag(project):
     oldest = next(pins for pins in bundled() if pins.packages.image.airflow_version == "2.7.3")
     project.write("requirements-composer.txt", oldest.text)
-    project.copy_from_repository("dags", "plugins", "rehearse.toml", "sample-data")
+    project.copy_from_repository("dags", "plugins", "rehearse.toml", "sample-data", "tests/dags")
+    assert project.rehearse("test", "-k", "order_batches").code == 0
     assert project.succeeds("unzip_images").task("list")["attempts"] == 1
     project.dag("BashOperator(task_id='t', bash_command='exit {{ 2 - ti.try_number }}', retries=1)")
     assert project.succeeds().task("t")["attempts"] == 2

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 # What `DirectRunner` uses for a batch job. Under that name, Beam first tries to download Prism.
-_DIRECT = "FnApiRunner"
+_DIRECT = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 
 log = logging.getLogger("airflow.task")
 

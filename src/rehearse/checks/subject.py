@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rehearse.checks.findings import Finding
 from rehearse.project import Project
-from rehearse.runtime.parsing.facts import Dag, Parsed, Place, Task
+from rehearse.runtime.parsing.facts import Dag, Parsed, Place, Task, file_of
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,9 @@ class Subject:
 
     def path(self, name: str) -> str:
         """Where a name in Composer's bucket comes from."""
-        archive, is_zipped, member = name.partition(".zip/")
-        if is_zipped and (source := self.project.sources.get(f"{archive}.zip")):
-            return f"{source}/{member}"
-        return self.project.sources.get(name, name)
+        if source := self.project.sources.get(name):
+            return source
+        return self.project.sources.get(file := file_of(name), file) + name.removeprefix(file)
 
     def text(self, path: str) -> str:
         """Of a file of the repository; nothing if there is none."""

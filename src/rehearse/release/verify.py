@@ -17,6 +17,7 @@ from rehearse.release.target import Target
 from rehearse.release.waiting import until
 from rehearse.runtime.airflow_api import AirflowApi, AirflowApiError, Json
 from rehearse.runtime.interface import Announce
+from rehearse.runtime.parsing.facts import file_of
 
 _PARSES = 2
 """Airflow records when a parse ended. Only the second since a moment surely began after it."""
@@ -156,11 +157,6 @@ class Verification:
 
 def import_errors(api: AirflowApi) -> dict[str, Json]:
     return {file_of(name): error for name, error in api.import_errors().items()}
-
-
-def file_of(name: str) -> str:
-    """The archive, for a file in one."""
-    return "".join(name.partition(".zip/")[:2]).rstrip("/")
 
 
 def _time(text: str | None) -> datetime:

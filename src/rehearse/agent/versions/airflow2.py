@@ -130,7 +130,8 @@ class Airflow2(Airflow):
 
     def prepare_to_execute(self) -> None:
         for module in ("macros", "models.renderedtifields", "www.security_appless"):
-            import_module(f"airflow.{module}")
+            with suppress(ModuleNotFoundError):  # the last is newer than 2.7
+                import_module(f"airflow.{module}")
 
     def execute(self, ti: Any, task: Any) -> BaseException | None:
         try:

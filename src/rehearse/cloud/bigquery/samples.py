@@ -105,7 +105,7 @@ def _require_plain_values(schema: Schema, rows: list[list[str | None]]) -> None:
         if field.type == "STRING" and values and all(map(_LOCAL_FORM.fullmatch, values)):
             raise invalid(
                 f"The column {field.name} has values such as {max(values, key=len)}. Write numbers "
-                f"as 1234.5 and dates as 2025-01-31, or declare it a STRING in a {_DEFINITION} file."
+                f"as 1234.5 and dates as 2025-01-31, or make it a STRING in a {_DEFINITION} file."
             )
 
 

@@ -22,6 +22,11 @@ class Place(NamedTuple):
     line: int
 
 
+def file_of(name: str) -> str:
+    """The archive, for a file in one."""
+    return "".join(name.partition(".zip/")[:2]).rstrip("/")
+
+
 @dataclass(frozen=True)
 class Pod:
     on_executor: bool
