@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -25,11 +26,12 @@ def build_dags(folder: Path) -> dict[str, DAG]:
     if not folder.is_dir():
         raise FileNotFoundError(f"There is no folder {folder} to read config files from.")
     paths = sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() in {".yaml", ".yml"})
+    others = {path.stem: path for path in paths}
     if wanted := get_parsing_context().dag_id:  # a worker needs only the DAG of its task
         paths = [path for path in paths if wanted.startswith(_id_of(path))]
     made: dict[str, list[tuple[Path, DAG]]] = defaultdict(list)
     for path in paths:
-        for dag in _dags_of(path):
+        for dag in _dags_of(path, others):
             made[dag.dag_id].append((path, dag))
     dags = {f"dag {dag_id}": _only(dag_id, rivals) for dag_id, rivals in made.items()}
     if not wanted:
@@ -41,14 +43,14 @@ def _id_of(path: Path) -> str:
     return re.sub(r"[^\w.-]|(?<=\.)\.", "_", path.stem)[:200]
 
 
-def _dags_of(path: Path) -> list[DAG]:
+def _dags_of(path: Path, others: dict[str, Path]) -> list[DAG]:
     try:
         if _id_of(path) != path.stem:
             cause = "The file's name is the DAG's id. Use only letters, digits, _, . and - in it."
             raise ConfigError(Problem(path, 1, cause))
         config, source = read_config(path)
         kind = import_module(f"generators.kinds.{vars(config)['kind']}")
-        return list(kind.build(path.stem, config, source))
+        return list(kind.build(path.stem, config, replace(source, others=others)))
     except ConfigError as error:
         return [_stand_in(_id_of(path), error.problems)]
     except Exception as error:  # noqa: BLE001 (whatever an operator refuses is this file's fault alone)

@@ -27,10 +27,10 @@ def _like(pattern: str, advice: str) -> AfterValidator:
 def _beside(suffix: str) -> AfterValidator:
     def find(name: Path, info: ValidationInfo) -> Path:
         path = Path(os.path.normpath(info.context["folder"] / name)) if info.context else name
-        if path.suffix.lower() != suffix or not path.is_file():
-            raise ValueError(
-                f"{name} is not a {suffix} file. Give its path from this file's folder"
-            )
+        if path.suffix.lower() != suffix:
+            raise ValueError(f"{name} is not a {suffix} file")
+        if not path.is_file():
+            raise ValueError(f"{name} does not exist. Give its path from this file's folder")
         return path
 
     return AfterValidator(find)

@@ -48,6 +48,8 @@ class Source:
     path: Path
     text: str
     tree: yaml.Node | None
+    others: Mapping[str, Path]
+    """All the config files, by the ids of their DAGs."""
 
     def problem(self, field: Sequence[str | int], text: str) -> Problem:
         """At the line of that field, or of as much of it as there is."""
@@ -91,7 +93,7 @@ def _load(path: Path) -> tuple[Source, Any]:
     loader = _Loader(text := read_text(path))
     try:
         tree = loader.get_single_node()
-        return Source(path, text, tree), tree and loader.construct_document(tree)
+        return Source(path, text, tree, {}), tree and loader.construct_document(tree)
     except yaml.YAMLError as error:
         line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]

@@ -181,3 +181,11 @@ def test_the_generators_work_in_another_layout(repository):
     repository.write("sample-data/_bigquery/d/.gitkeep", "")
     repository.succeeds("one")
     assert repository.rows("SELECT n FROM d.t") == [{"n": 1}]
+
+
+def test_in_an_empty_repository_the_library_is_not_taken_for_dags(tmp_path):
+    adopted = command("rehearse", "init", "--generators", "--examples", "--json", cwd=tmp_path).json
+    assert adopted["kept"] == []
+    assert {"generators", "operators", "unzipper"} <= set(
+        (tmp_path / "dags/.airflowignore").read_text().split()
+    )

@@ -57,7 +57,7 @@ def test_values_stay_as_they_are_written(read, tmp_path):
         (TABLE_JOB + "start_date: 2025-02-30", ":5  start_date: Input should be a valid date"),
         (TABLE_JOB + "format: 2", ":5  format: Input should be 1"),
         (TABLE_JOB.replace("d.t", "t"), ":3  table: 't' cannot be used. Write dataset.table"),
-        (TABLE_JOB.replace("q.sql", "r.sql"), ":2  sql: r.sql is not a .sql file"),
+        (TABLE_JOB.replace("q.sql", "r.sql"), ":2  sql: r.sql does not exist"),
         (TABLE_JOB.replace("write: replace\n", ""), "write: missing"),
         (TABLE_JOB.replace("replace", "append"), "partition_by: append needs"),
         (

@@ -28,7 +28,9 @@ def test_a_bad_config_breaks_only_its_own_dag(examples):
     examples.write("dags/jobs/typo.yaml", good.replace("staging_dataset:", "stagin_dataset:"))
     examples.write("dags/jobs/cron.yaml", good + "schedule: every day\n")
     examples.write("dags/jobs/more/page_views.yml", good.replace("sql: ", "sql: ../"))
-    examples.write("dags/jobs/nightly_sales/jobs.csv", "dag_id,order_number\nsales_north,first\n")
+    examples.write(
+        "dags/jobs/nightly_sales/jobs.csv", "dag_id,order_number,await\nsales_north,1,marker\n"
+    )
     checked = examples.check()
     assert checked.findings == {
         ("bad-config", f"dags/jobs/{name}", line)

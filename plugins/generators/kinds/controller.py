@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from generators.configs import Controller
 from generators.frame import new_dag, waiting
 from generators.job_list import ListedJob, read_layers
 from generators.layers import AwaitJob, RunLayer, StartJob
-from generators.reading import ConfigError, Problem, Source
+from generators.reading import ConfigError, Problem, Source, read_config
 from operators.compat import DAG
 
 
@@ -17,9 +18,11 @@ def build(dag_id: str, config: Controller, source: Source) -> Iterator[DAG]:
     ids = {number: f"{dag_id}_layer_{number}" for number in layers}
     for job in (job for jobs in layers.values() for job in jobs):
         if job.dag_id in {dag_id, *ids.values()}:
-            raise ConfigError(
-                Problem(config.jobs, job.line, f"dag_id: {job.dag_id} is this controller.")
-            )
+            cause = f"dag_id: {job.dag_id} is this controller. Remove the row."
+            raise ConfigError(Problem(config.jobs, job.line, cause))
+        if job.awaited_by == "marker" and _keeps_its_marker(source.others.get(job.dag_id)):
+            cause = f"await: {job.dag_id} would never move it. Give it moves_marker: true."
+            raise ConfigError(Problem(config.jobs, job.line, cause))
     with new_dag(dag_id, config, source, config.schedule) as master:
         previous: list[RunLayer] = []
         for number, layer_id in ids.items():
@@ -49,3 +52,11 @@ def _add_job(job: ListedJob, config: Controller) -> None:
     start = StartJob(task_id=f"start_{job.dag_id}", trigger_dag_id=job.dag_id, retries=0, **common)
     wait = AwaitJob(task_id=f"await_{job.dag_id}", retries=2, **waiting(config), **common)
     start.as_setup() >> wait
+
+
+def _keeps_its_marker(config_file: Path | None) -> bool:
+    """Nothing is known of a DAG that is written by hand, or whose own config is bad."""
+    try:
+        return bool(config_file and not getattr(read_config(config_file)[0], "moves_marker", False))
+    except ConfigError:
+        return False

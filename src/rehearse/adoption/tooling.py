@@ -10,6 +10,17 @@ from rehearse.errors import listed
 from rehearse.project import Project
 from rehearse.runtime.docker import compose
 
+_JOBS_README = """\
+Each `NAME.yaml` in this folder gives the DAG `NAME`. `generators/configs.py` describes every field.
+
+```yaml
+kind: table_job
+schedule: "0 3 * * *"
+sql: totals.sql  # beside this file
+table: reports.totals
+write: replace
+```
+"""
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", compose.FILE_NAME)
 
 
@@ -52,7 +63,11 @@ def _folders(project: Project) -> tuple[Path, Path]:
 
 def _ignore_libraries(writer: Writer, folder: Path, library: str) -> Iterator[str]:
     ignore = folder / ".airflowignore"
-    writer.add(ignore, "# Libraries.\ngenerators\noperators\nunzipper\n")
+    lines = "# Libraries.\ngenerators\noperators\nunzipper\n"
+    if str(ignore) not in writer.written:
+        writer.add(ignore, lines)
+    elif lines not in (text := (writer.root / ignore).read_text()):
+        (writer.root / ignore).write_text(text + lines)
     if library not in (writer.root / ignore).read_text(errors="replace"):
         yield f"Add the lines operators and {library} to {ignore}: they are libraries."
 
@@ -61,9 +76,7 @@ def add_generators(writer: Writer, project: Project) -> Iterator[str]:
     dags, libraries = _folders(project)
     ((_, loader),) = template.files(template.GENERATING_DAG)
     writer.add(dags / "generated.py", loader)
-    writer.add(
-        dags / "jobs" / "README.md", "Each `NAME.yaml` in this folder gives the DAG `NAME`.\n"
-    )
+    writer.add(dags / "jobs" / "README.md", _JOBS_README)
     shared = (f"{template.OPERATORS}/{name}.py" for name in ("__init__", "compat"))
     for name, content in template.files(template.GENERATORS, *shared):
         writer.add(libraries / name.removeprefix("plugins/"), content)

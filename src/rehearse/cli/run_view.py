@@ -10,10 +10,20 @@ from rich.progress import TaskID
 from rehearse.cli.terminal import nearby, out, plain, printable, progress_bars
 from rehearse.cli.timeline import show_timeline
 from rehearse.cloud.notices import Mail, Remark
-from rehearse.runtime.events import Caution, Event, Frame, Message, Progress, Step, TaskState
+from rehearse.runtime.events import (
+    Caution,
+    Event,
+    Failure,
+    Frame,
+    Message,
+    Progress,
+    Step,
+    TaskState,
+)
 from rehearse.runtime.outcome import Outcome
 
 _STYLES = {"success": "green", "failed": "red", "running": "cyan", "skipped": "dim"}
+_WAITING = {"deferred", "up_for_reschedule"}
 _STEP = ""
 
 
@@ -25,6 +35,8 @@ class RunView:
         self._verbose = verbose
         self._bars = progress_bars(console)
         self._bar_of: dict[str, TaskID] = {}
+        self._causes: dict[str | None, str] = {}
+        self._waiting: set[str] = set()
 
     def __enter__(self) -> Self:
         self._bars.__enter__()
@@ -43,26 +55,35 @@ class RunView:
                 self._show_state(event)
             case Progress() if event.task in self._bar_of:
                 self._bars.update(self._bar_of[event.task], completed=event.done, total=event.total)
+            case Failure():
+                self._causes[event.task] = event.cause
             case Caution() | Remark():
                 self._console.print(plain(event.text, "yellow"))
             case Message():
                 self._console.print(plain(indent(event.text, "    ")))
 
     def clear(self) -> None:
+        self._waiting.clear()
         for key in list(self._bar_of):
             self._end(key)
 
     def _show_state(self, event: TaskState) -> None:
         name = event.task + (f" (try {event.attempt})" if event.attempt > 1 else "")
         line = f"{event.state.replace('not_run', 'not run'):<17} {name}"
+        self._waiting.discard(event.task)
+        if event.state in _WAITING:
+            self._waiting.add(event.task)
         if event.state == "running":
             self._begin(event.task, line)
             return
         self._end(event.task)
-        if self._verbose and event.log and event.state not in {"deferred", "up_for_reschedule"}:
+        if self._verbose and event.log and event.state not in _WAITING:
             self._console.print(plain(indent(event.log.read_text(errors="replace"), "    "), "dim"))
         took = f"{event.seconds:.1f} s" if event.seconds is not None else ""
         self._console.print(plain(line, _STYLES.get(event.state, "yellow")), plain(took, "dim"))
+        if event.state == "failed" and self._waiting:  # the summary may be a long way off
+            cause = self._causes.get(event.task, "").partition("\n")[0]
+            self._console.print(plain(f"    {cause}", "red"))
 
     def _begin(self, key: str, description: str) -> None:
         self._end(key)

@@ -66,7 +66,10 @@ class Store:
     def bucket(self, name: str) -> Bucket:
         if bucket := self.find_bucket(name):
             return bucket
-        raise not_found("The specified bucket does not exist.")
+        raise not_found(
+            f"The specified bucket does not exist: {name}. If no task creates it, add it to "
+            "buckets under [local] in rehearse.toml."
+        )
 
     def create_bucket(self, name: str, fields: Fields) -> Bucket:
         if not is_bucket_name(name):

@@ -107,6 +107,8 @@ class StandaloneCluster:
         if shell is Shell.IPYTHON:
             environment.add_ipython(self._project, announce)
         status = self.status()
+        if shell is Shell.SQL and not os.isatty(0):
+            raise UsageError("Without Docker, the SQL shell needs a terminal.\nRun it in one.")
         command = ["airflow", "db", "shell"] if shell is Shell.SQL else shell
         arguments = python_for(command, environment.ipython)
         return self.python(
