@@ -170,6 +170,7 @@ def test_airflows_exports_are_read_beneath_the_declared_values(project):
         load_project(project.root).validate()
 
 
+@pytest.mark.slow
 def test_the_generators_work_in_another_layout(repository):
     packages = repository.write("list.txt", (REPOSITORY / "requirements-composer.txt").read_bytes())
     assert repository.rehearse("init", "--generators", "--packages", packages).code == 0

@@ -92,6 +92,7 @@ def test_a_finished_day_starts_afresh_and_an_earlier_marker_satisfies_nothing(co
     assert sorted(ran(controller)) == ["a", "a", "b", "b", "c", "c", "d"]
 
 
+@pytest.mark.slow
 def test_a_paused_job_is_named_and_so_is_one_that_ran_no_task(controller, either_airflow):
     (controller.data / "c.paused").touch()
     controller.dag(

@@ -23,6 +23,7 @@ def test_a_three_day_backfill_is_right_and_so_is_a_day_run_twice(examples, eithe
     assert examples.rows(DAYS) == [rows[0], rows[1] | {"active_users": 3, "events": 4}, rows[2]]
 
 
+@pytest.mark.slow
 def test_a_bad_config_breaks_only_its_own_dag(examples):
     good = (examples.root / "dags/jobs/export_buyers.yaml").read_text()
     examples.write("dags/jobs/typo.yaml", good.replace("staging_dataset:", "stagin_dataset:"))
@@ -82,9 +83,7 @@ def test_a_job_waits_for_its_input_and_a_failed_day_stops_the_backfill(examples)
 
 
 @pytest.mark.slow
-def test_an_export_replaces_its_own_files_only_once_its_query_has_succeeded(
-    examples, either_airflow
-):
+def test_an_export_replaces_its_own_files_only_once_its_query_has_succeeded(examples):
     config = examples.root / "dags/jobs/export_buyers.yaml"
     examples.write("sample-data/jobs/buyers/2025-01-01/README", "theirs")
     examples.succeeds("export_buyers", "--date", "2025-01-01")

@@ -67,6 +67,7 @@ def test_a_dag_runs_unchanged_as_the_account(project, google):
     assert [path for path in files if google.refresh_token.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_tokens_are_renewed_under_a_task_and_other_hosts_stay_shut(project, google):
     google.lifetime = 4
     project.dag(

@@ -191,6 +191,7 @@ def test_a_failed_callback_and_a_literal_composer_path_are_pointed_out(project):
     assert "--docker" in run.json["advice"]
 
 
+@pytest.mark.slow
 def test_the_projects_dag_tests_run_and_give_their_exit_code(project):
     project.copy_from_repository("dags", "plugins", "rehearse.toml", "sample-data", "tests/dags")
     passed = project.rehearse("test", "--ignore", "tests/dags/test_generated.py")

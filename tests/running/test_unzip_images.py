@@ -29,6 +29,7 @@ def test_the_demo_and_a_second_run_that_changes_nothing(project):
     assert again.task("list")["messages"] == run.task("list")["messages"]
 
 
+@pytest.mark.slow
 def test_a_truncated_archive_fails_alone(project):
     for number in range(9):
         project.write(f"sample-data/other/{{{{ {number} }}}}.zip", archive({"a.png": JPEG}))

@@ -45,8 +45,10 @@ class OverGrpc:
         asked, answered = await asyncio.to_thread(self._kinds, method)  # slow to import
         try:
             answer = await self.call(method, MessageToDict(asked.FromString(request)))
-        except RehearseError as error:
-            raise invalid(str(error)) from None
+        except ApiError:
+            raise
+        except Exception as error:  # noqa: BLE001 (with no answer, the client would wait for minutes)
+            raise invalid(f"The local {self.protocol.title} failed: {error}") from None
         messages = answer["messages"] if method in self.protocol.streams else [answer]
         return [ParseDict(each, answered()).SerializeToString() for each in messages]
 
