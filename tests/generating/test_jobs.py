@@ -169,3 +169,14 @@ def test_the_examples_own_tests_pass(examples):
     examples.copy_from_repository("tests/dags")
     result = examples.rehearse("test", "tests/dags/test_generated.py")
     assert (result.code, "5 passed" in result.stdout) == (0, True), result.text
+
+
+@pytest.mark.slow
+def test_a_range_follows_the_schedule_and_each_run_sees_the_one_before(project, either_airflow):
+    body = 'BashOperator(task_id="t", bash_command=f"echo {{{{ ts }}}} >> {DATA}/ran", depends_on_past=True)'
+    (file := project.dag(body)).write_text(
+        file.read_text().replace("schedule=None", 'schedule="0 */12 * * *"')
+    )
+    run = project.succeeds("example", "--date", "2025-01-01T06:00..2025-01-02")
+    assert list(run.states) == ["2025-01-01T1200.t", "2025-01-02T0000.t", "2025-01-02T1200.t"]
+    assert (project.data / "ran").read_text().split()[0] == "2025-01-01T12:00:00+00:00"

@@ -32,6 +32,9 @@ services:
     pull_policy: never
     init: true
     entrypoint: [sleep, infinity]
+  theirs:
+    profiles: [own]
+    image: redis:7-bookworm
 """
 
 
@@ -42,6 +45,7 @@ def project():
         if os.environ.get("METRICS_ON_AIRFLOW_3"):
             shutil.copy(AIRFLOW_3, project.root / "requirements-composer.txt")
         project.write("docker-compose.override.yaml", UNDERSTUDIES)
+        project.write(".env", "COMPOSE_PROFILES=own\n")
         shutil.copy(REPOSITORY / "tests/support/statsd_exporter.py", project.root / "exporter.py")
         project.dag('BashOperator(task_id="fail.here", bash_command="false")', "dotted.name")
         up = project.rehearse("up", "--metrics", "--spark", "--json")
@@ -130,6 +134,7 @@ def test_the_mapping_covers_all_that_airflow_sent(project, airflow):
     assert [name for name in exporter.types if any(each in name for each in ids)] == []
 
 
-def test_down_takes_the_added_services_too(project, airflow):
+def test_down_takes_the_added_services_and_the_teams_own(project, airflow):
+    assert {"spark", "theirs"} <= set(shell(project, "docker compose ps --services").split())
     project.rehearse("down")
     assert shell(project, f"docker ps -aq --filter name={project.root.name}") == ""

@@ -15,6 +15,7 @@ from rehearse.errors import RehearseError, UsageError
 from rehearse.processes.supervisor import Launch
 from rehearse.project import Project
 from rehearse.project.sign_in import sign_in_folder
+from rehearse.project.text import read_dotenv
 from rehearse.runtime.cluster.interface import Extras, Service, Shell, Status, python_for
 from rehearse.runtime.cluster.settings import ui_password
 from rehearse.runtime.docker import storage
@@ -32,7 +33,7 @@ _ONE_SHOT = {"configure", "init", "dag-processor"}  # the last on Airflow 2 only
 class ComposeCluster:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._compose = Compose(project, {"COMPOSE_PROFILES": ",".join(_PROFILES)})
+        self._compose = Compose(project, _with_profiles(project, list(_PROFILES)))
 
     def start(self, port: int, extras: Extras, announce: Announce) -> None:
         project = self._project
@@ -45,7 +46,7 @@ class ComposeCluster:
         of_shell = {name: os.environ[name] for name in project.values.secrets if name in os.environ}
         profiles = [name for name in _PROFILES if getattr(extras, name)]
         variables = {
-            "COMPOSE_PROFILES": ",".join(profiles),
+            **_with_profiles(project, profiles),
             "REHEARSE_ACCOUNT": project.account or "",
             "REHEARSE_SIGN_IN": str(sign_in_folder(project.account)) if project.account else "",
             "REHEARSE_PORT": str(port),
@@ -119,13 +120,13 @@ class ComposeCluster:
     def _revision(self, profiles: Sequence[str]) -> str:
         """Changes with the settings, so that Compose restarts what read the old ones."""
         project = self._project
-        inputs: list[object] = [
+        inputs = [
             project.config,
             project.overrides,
             project.values.digest,
             project.account,
+            profiles,
         ]
-        inputs.append(profiles)
         return hashlib.sha256(f"{ui_password(project)}{inputs}".encode()).hexdigest()[:16]
 
     def _avoid_a_namesake(self, announce: Announce) -> None:
@@ -150,6 +151,13 @@ class ComposeCluster:
         with suppress(OSError):
             return self._project.root.samefile(_label(container, "project.working_dir"))
         return True  # its folder is gone: the project was moved
+
+
+def _with_profiles(project: Project, ours: Sequence[str]) -> dict[str, str]:
+    """Those that a team has chosen for services of its own stay on."""
+    given = {**read_dotenv(project.root / ".env"), **os.environ}.get("COMPOSE_PROFILES", "")
+    theirs = [name for name in given.split(",") if name and name not in _PROFILES]
+    return {"COMPOSE_PROFILES": ",".join([*theirs, *ours])}
 
 
 def _port(container: dict[str, Any], inside: int) -> int | None:
