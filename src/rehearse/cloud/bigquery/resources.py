@@ -12,7 +12,7 @@ from rehearse.cloud.bigquery.tables import DatasetName, Table, TableName
 from rehearse.cloud.bigquery.values import as_row, read_record
 from rehearse.cloud.bigquery.warehouse import Rows, Warehouse
 from rehearse.cloud.bigquery.work import visible_rows
-from rehearse.cloud.bigquery.writing import insert
+from rehearse.cloud.bigquery.writing import insert, rows_of
 from rehearse.cloud.calls import Json
 
 _PAGE = 20_000
@@ -110,10 +110,7 @@ def delete_table(call: Call) -> Json:
     name, partition = call.table.undecorated()
     table = call.warehouse.table(name)
     if partition:
-        table.partitioned().start(partition)
-        call.warehouse.run(
-            f"DELETE FROM {table.stored_as} WHERE {table.partitioned().id_sql} = ?", partition
-        )
+        call.warehouse.run(f"DELETE FROM {rows_of(table, partition)}")
         call.warehouse.save(table)
     else:
         call.warehouse.drop(table)

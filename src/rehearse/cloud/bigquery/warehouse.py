@@ -16,6 +16,7 @@ import duckdb
 from filelock import FileLock
 
 from rehearse.cloud.api_error import ApiError, duplicate, invalid, not_found
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.schema import Schema, checked, from_duckdb, literal
 from rehearse.cloud.bigquery.tables import DatasetName, Table, TableName
 from rehearse.cloud.calls import Json
@@ -246,5 +247,4 @@ def _in_bigquerys_terms(error: duckdb.Error, shown: dict[str, str]) -> ApiError:
     )
     text = " ".join(re.sub(r"^[\w ]+ Error: ", "", text).split()).rstrip(".")
     may_be_ours = isinstance(error, duckdb.ProgrammingError | duckdb.NotSupportedError)
-    advice = " If BigQuery accepts this SQL, run it with --cloud." if may_be_ours else ""
-    return ApiError(400, "invalidQuery", f"{text}.{advice}")
+    return rejected(f"{text}.", may_be_valid=may_be_ours)

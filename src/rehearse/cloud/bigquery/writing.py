@@ -1,6 +1,7 @@
 """Puts rows into a destination table, as queries, loads and copies all do."""
 
 from rehearse.cloud.api_error import ApiError, duplicate, invalid
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.schema import literal, quoted, to_resource, widened
 from rehearse.cloud.bigquery.tables import Table, TableName
 from rehearse.cloud.bigquery.warehouse import Rows, Warehouse
@@ -67,7 +68,7 @@ def insert(warehouse: Warehouse, table: Table, rows: Rows, partition: str | None
 def require_whole_arrays(warehouse: Warehouse, rows: Rows) -> None:
     for name in (quoted(each.name) for each in rows.schema if each.is_repeated):
         if warehouse.run(f"FROM {rows.sql} WHERE list_count({name}) < len({name}) LIMIT 1"):
-            raise ApiError(400, "invalidQuery", f"Array {name} cannot have a null element.")
+            raise rejected(f"Array {name} cannot have a null element.")
 
 
 def rows_of(table: Table, partition: str | None) -> str:

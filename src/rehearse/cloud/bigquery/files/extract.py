@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from rehearse.cloud.api_error import cloud_only, invalid
 from rehearse.cloud.bigquery.files.objects import Objects
+from rehearse.cloud.bigquery.files.reading import delimiter_of
 from rehearse.cloud.bigquery.schema import Field, Schema, literal
 from rehearse.cloud.bigquery.values import as_text
 from rehearse.cloud.bigquery.warehouse import Rows, Warehouse
@@ -60,8 +61,7 @@ def extract(
 def _write_csv(out: TextIO, rows: Iterable[Any], schema: Schema, job: Json) -> None:
     if any(each.fields or each.is_repeated for each in schema):
         raise invalid("Operation cannot be performed on a nested schema. Use JSON or Parquet.")
-    given = job.get("fieldDelimiter") or ","
-    if len(delimiter := {"\\t": "\t", "tab": "\t"}.get(given, given)) != 1:
+    if len(delimiter := delimiter_of(job)) != 1:
         raise invalid("fieldDelimiter must be one character.")
     writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
     if job.get("printHeader") is not False:

@@ -161,11 +161,15 @@ def _csv(files: Sequence[File], schema: Schema, job: Json) -> tuple[Schema, Iter
     return schema, ((where, partial(read_cells, cells, schema, job)) for where, cells in rows)
 
 
+def delimiter_of(job: Json) -> str:
+    given: str = job.get("fieldDelimiter") or ","
+    return {"\\t": "\t", "tab": "\t"}.get(given, given)
+
+
 def csv_rows(file: File, job: Json) -> Iterator[tuple[str, Cells]]:
     """A cell that stands for NULL is None."""
     quote = '"' if job.get("quote") is None else job["quote"]
-    given = job.get("fieldDelimiter") or ","
-    if len(delimiter := {"\\t": "\t", "tab": "\t"}.get(given, given)) != 1 or len(quote) > 1:
+    if len(delimiter := delimiter_of(job)) != 1 or len(quote) > 1:
         raise cloud_only("A fieldDelimiter or a quote of several characters")
     raw: list[str] = []
 

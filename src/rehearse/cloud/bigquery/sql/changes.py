@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.schema import Field, by_name, quoted
 from rehearse.cloud.bigquery.sql.fitting import Assignment, fit, fit_query, paired
-from rehearse.cloud.bigquery.sql.strictness import rejected, require_partition_filter
+from rehearse.cloud.bigquery.sql.strictness import require_partition_filter
 from rehearse.cloud.bigquery.sql.supported import refusal, require_supported
 from rehearse.cloud.bigquery.sql.translation import TARGET, Translator
 from rehearse.cloud.bigquery.tables import Table

@@ -7,10 +7,10 @@ from typing import Any
 from sqlglot import exp
 
 from rehearse.cloud.api_error import cloud_only, refuse_unknown
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.schema import Field, by_name, checked, quoted, to_resource, widened
 from rehearse.cloud.bigquery.sql.fitting import fit_query
 from rehearse.cloud.bigquery.sql.relations import dataset_name
-from rehearse.cloud.bigquery.sql.strictness import rejected
 from rehearse.cloud.bigquery.sql.supported import refusal
 from rehearse.cloud.bigquery.sql.translation import Translator
 from rehearse.cloud.bigquery.tables import DatasetName, Table, TableName

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.schema import Field
 from rehearse.cloud.bigquery.sql.parsing import data_type
-from rehearse.cloud.bigquery.sql.strictness import rejected
 from rehearse.cloud.bigquery.sql.structs import align
 from rehearse.cloud.bigquery.sql.types import branches, name_of
 

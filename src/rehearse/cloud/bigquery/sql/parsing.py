@@ -10,6 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
 
 from rehearse.cloud.api_error import ApiError, cloud_only, invalid
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.schema import Field, literal, read_schema
 from rehearse.cloud.bigquery.sql.supported import require_supported
 from rehearse.cloud.bigquery.values import read_text
@@ -111,5 +112,4 @@ def _syntax_error(error: ParseError | TokenError) -> ApiError:
         near = " ".join(f"{first['start_context'][-30:]}{first['highlight']}".split())
         what = first["description"].partition(" for <")[0]
         cause = f"{what} at [{first['line']}:{first['col']}], near `{near}`"
-    message = f"Syntax error: {cause}. If BigQuery accepts this SQL, run it with --cloud."
-    return ApiError(400, "invalidQuery", message)
+    return rejected(f"Syntax error: {cause}.", may_be_valid=True)

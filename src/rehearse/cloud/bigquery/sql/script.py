@@ -9,13 +9,13 @@ from sqlglot import exp
 
 from rehearse.cloud.api_error import invalid, refuse_unknown
 from rehearse.cloud.bigquery import writing
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.files.extract import extract
 from rehearse.cloud.bigquery.files.objects import Objects
 from rehearse.cloud.bigquery.schema import Field, checked, quoted, to_resource
 from rehearse.cloud.bigquery.sql.changes import CHANGES, change
 from rehearse.cloud.bigquery.sql.definitions import alter, create, drop, field_of, options
 from rehearse.cloud.bigquery.sql.parsing import parse
-from rehearse.cloud.bigquery.sql.strictness import rejected
 from rehearse.cloud.bigquery.sql.supported import refusal
 from rehearse.cloud.bigquery.sql.translation import Translator
 from rehearse.cloud.bigquery.tables import DatasetName, Table, TableName

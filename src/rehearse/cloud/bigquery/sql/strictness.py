@@ -5,7 +5,7 @@ from itertools import chain
 
 from sqlglot import exp
 
-from rehearse.cloud.api_error import ApiError
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.sql.supported import refusal
 from rehearse.cloud.bigquery.sql.types import alternatives, name_of
 from rehearse.cloud.bigquery.tables import Table
@@ -25,10 +25,6 @@ _COMPARISONS: tuple[type[exp.Expr], ...] = (
     exp.Between,
     exp.In,
 )
-
-
-def rejected(message: str) -> ApiError:
-    return ApiError(400, "invalidQuery", message)
 
 
 def require_comparable_types(statement: exp.Expr) -> None:

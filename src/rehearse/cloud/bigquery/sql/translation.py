@@ -12,6 +12,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
 from rehearse.cloud.api_error import cloud_only, invalid
+from rehearse.cloud.bigquery.errors import rejected
 from rehearse.cloud.bigquery.files.objects import Objects
 from rehearse.cloud.bigquery.schema import Field, Schema, checked, literal, walk
 from rehearse.cloud.bigquery.sql import naming, relations, strictness, structs, types
@@ -94,9 +95,7 @@ class Translator:
                 statement, dialect="bigquery", schema=known, validate_qualify_columns=False
             )
         except OptimizeError as error:
-            raise strictness.rejected(
-                f"{error}. If BigQuery accepts this SQL, run it with --cloud."
-            ) from None
+            raise rejected(f"{error}.", may_be_valid=True) from None
         self._resolve_variables(statement)
         types.annotate(statement, known)
         strictness.require_comparable_types(statement)

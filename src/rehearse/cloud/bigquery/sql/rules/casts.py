@@ -32,6 +32,11 @@ def as_text(writer: Writer, node: exp.Expr) -> str:
     return _AS_TEXT.get(type_of(node), "({})").format(writer.sql(node))
 
 
+def readable_as(kind: str, text: str) -> str:
+    """Fails on the spellings that DuckDB would read and BigQuery would not."""
+    return f"bq_matching({text}, '{_READABLE[kind]}')"
+
+
 @rule(exp.DataType)
 def _type(writer: Writer, node: exp.DataType) -> str | None:
     if (name := name_of(node)) in {"ARRAY", "RECORD"}:
@@ -53,7 +58,7 @@ def _cast(writer: Writer, node: exp.Cast) -> str | None:
     if wanted == "STRING":
         value = as_text(writer, node.this)
     elif given == "STRING" and wanted in _READABLE:
-        value = f"bq_matching({value}, '{_READABLE[wanted]}')"
+        value = readable_as(wanted, value)
     elif (given, wanted) == ("STRING", "BYTES"):
         value = f"encode({value})"
     elif (given, wanted) == ("FLOAT", "INTEGER"):

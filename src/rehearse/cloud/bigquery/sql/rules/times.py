@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from rehearse.cloud.api_error import invalid
 from rehearse.cloud.bigquery.schema import literal
+from rehearse.cloud.bigquery.sql.rules.casts import readable_as
 from rehearse.cloud.bigquery.sql.rules.writer import Writer, rule, templates
 from rehearse.cloud.bigquery.sql.supported import refusal
 from rehearse.cloud.bigquery.sql.types import type_of
@@ -59,7 +60,7 @@ def _convert(writer: Writer, node: exp.Func) -> str:
         return f"(({value}) + ({writer.sql(other)}))"
     if type_of(node.this) == "STRING":
         has_zone = node.this.is_string and re.search(r":\d\d.*[-+A-Z]", node.this.name)
-        value = f"bq_matching({value}, '\\d{{4}}-\\d\\d?-\\d\\d?([ T].*)?')"
+        value = readable_as("TIMESTAMP", value)
         if other and has_zone and isinstance(node, exp.Timestamp):
             raise invalid("TIMESTAMP() takes a time zone in its text or beside it, not both.")
     zone = _zone(writer, other)
